@@ -56,7 +56,9 @@ def test_published_networks_match_the_original(name, row):
     se=st.booleans(),
 )
 def test_arithmetic_cost_is_fvcores_at_any_shape(genome, channels, layers, classes, size, in_channels, increment, se):
-    network = build_network(genome, channels, layers, classes, size, in_channels=in_channels, increment=increment, se=se)
+    network = build_network(
+        genome, channels, layers, classes, size, in_channels=in_channels, increment=increment, se=se
+    )
     assert count_flops(network) == network.plan.flops
     assert sum(p.numel() for p in network.parameters()) == network.plan.params
     assert network(torch.randn(2, in_channels, *size)).shape == (2, classes)

@@ -3,11 +3,32 @@
 import warnings
 
 import torch
+from torch import Tensor, nn
 
 from .network import Network
 
 with warnings.catch_warnings(action="ignore"):  # fvcore uses the deprecated torch.jit.script
     from fvcore.nn import FlopCountAnalysis
+
+
+class _EveryOutput(nn.Module):
+    """fvcore's tracer drops layers that don't reach the output, such as those of an input that a cell never reads.
+
+    The network still runs them, and the original counts them.
+    """
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        outputs: list[Tensor] = []
+        convs = (module for module in self.modules() if isinstance(module, nn.Conv2d))
+        hooks = [conv.register_forward_hook(lambda _, __, output: outputs.append(output)) for conv in convs]
+        logits = self.network(image)
+        for hook in hooks:
+            hook.remove()
+        return logits, *outputs
 
 
 def count_flops(network: Network) -> int:
@@ -16,7 +37,7 @@ def count_flops(network: Network) -> int:
     image = network.classifier.weight.new_zeros(1, scaffold.in_channels, *scaffold.image_size)
     was_training = network.training
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        analysis = FlopCountAnalysis(network.eval(), image)  # train mode would change the BN statistics
+        analysis = FlopCountAnalysis(_EveryOutput(network).eval(), image)  # train mode would change the BN statistics
         counts = analysis.unsupported_ops_warnings(False).uncalled_modules_warnings(False).by_operator()
     network.train(was_training)
     return int(counts["conv"] + counts["linear"])

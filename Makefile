@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: search test lint gpu-check
+
+search: .venv/installed
+	$(BIN)/nsganet search
+
+test: .venv/installed
+	tests/offline $(BIN)/python -m pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTHONPATH=.links $(BIN)/lint-imports
+
+gpu-check: .venv/installed
+	tests/offline $(BIN)/python benchmarks/gpu_check.py
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,76 @@
+"""The code that runs in each Ray actor."""
+
+import math
+import time
+import traceback
+from pathlib import Path
+from typing import NamedTuple
+
+from nsganet.genome import Candidate
+from nsganet.workers.job import CandidateError, Job, OutOfMemoryError
+
+from .shipping import code_digest
+from .triage import Fault
+
+
+class Reply(NamedTuple):
+    description: str
+    seconds: float
+    error: float | None = None
+    flops: int | None = None
+    fault: Fault | None = None
+    reason: str = ""
+
+
+class Progress(NamedTuple):
+    candidate: int | None = None
+    done: float = 0
+    expected_seconds: float | None = None
+
+
+class Actor:
+    """Has two threads, so that it can report its progress while it trains."""
+
+    def __init__(self) -> None:
+        self._progress = Progress()
+
+    def start(self, job: Job, digest: str, use_gpu: bool) -> str:
+        if code_digest() != digest:
+            raise RuntimeError(f"this node runs other nsganet code than the driver, from {Path(__file__).parents[1]}")
+        self._evaluator = job.start(use_gpu)
+        return self._evaluator.description
+
+    def evaluate(self, candidate: Candidate) -> Reply:
+        started = time.monotonic()
+        first: list[tuple[float, float]] = []  # the pace is measured from the first step on, after any compilation
+
+        def on_progress(done: float) -> None:
+            now = time.monotonic()
+            if not first:
+                first.append((now, done))
+            then, done_then = first[0]
+            self._progress = Progress(
+                candidate.id, done, (now - then) / (done - done_then) if done > done_then else None
+            )
+
+        def reply(**fields: object) -> Reply:
+            return Reply(self._evaluator.description, time.monotonic() - started)._replace(**fields)  # type: ignore[arg-type]
+
+        try:
+            error, flops = self._evaluator(candidate, on_progress)
+        except CandidateError as failure:
+            return reply(
+                fault=Fault.MEMORY if isinstance(failure, OutOfMemoryError) else Fault.ERROR, reason=str(failure)
+            )
+        except Exception as failure:
+            traceback.print_exc()  # to Ray's log of this worker
+            reason = f"{type(failure).__name__}: {failure}"
+            # After a CUDA error, every later call in this process fails too.
+            is_cuda = any(word in reason for word in ("CUDA", "cuDNN", "CUDNN", "CUBLAS"))
+            return reply(fault=Fault.CRASH if is_cuda else Fault.ERROR, reason=reason)
+        if not math.isfinite(error):
+            return reply(fault=Fault.ERROR, reason=f"the error is {error}")
+        return reply(error=error, flops=flops)
+
+    def progress(self) -> Progress:
+        return self._progress

@@ -1,0 +1,204 @@
+"""A pool of long-lived actors that grows and shrinks with the cluster, and outlives their faults."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+
+import ray
+from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
+
+from nsganet.genome import Candidate, RunError
+from nsganet.workers.job import Job
+
+from .actor import Reply
+from .outcome import Activity, Outcome, PoolRequest
+from .seats import Seat, Seating
+from .shipping import share_job
+from .triage import Fault, Task, Triage
+from .worker import Worker
+
+_WAIT_SECONDS = 0.1
+_UPKEEP_SECONDS = 0.5
+_PATIENCE_SECONDS = 3  # before saying what we are waiting for
+_HANG_SECONDS = 600
+
+
+class ActorPool:
+    """Needs a connection to Ray. `notify` is told what a user should know and no outcome shows."""
+
+    def __init__(self, job: Job, request: PoolRequest, local: bool, notify: Callable[[str], None]) -> None:
+        self._seating = Seating(request, local, job.cpu_memory)
+        self.most_useful = self.size  # the driver may raise it: seats are requested for that many workers
+        self._request, self._notify = request, notify
+        self._job = share_job(job)  # one copy for each node, shared by its workers
+        # A user's function shows no progress, so only a limit that they set applies to it.
+        self._hang_seconds = request.hang_timeout or (_HANG_SECONDS if job.reports_progress else float("inf"))
+        self._triage = Triage()
+        self._workers: list[Worker] = []
+        self._queue: list[Task] = []
+        self._outcomes: list[Outcome] = []
+        self._numbers = count(1)
+        self._said: set[str] = set()
+        self._last_upkeep = self._last_had_worker = time.monotonic()
+
+    @property
+    def size(self) -> int:
+        return self._seating.size()
+
+    def activities(self) -> list[Activity]:
+        return [worker.activity() for worker in self._workers]
+
+    def submit(self, candidate: Candidate) -> None:
+        self._queue.append(Task(candidate))
+        self._dispatch()
+
+    def withdraw(self) -> int:
+        withdrawn, self._queue = len(self._queue), []
+        return withdrawn
+
+    def wait(self, remaining: int) -> list[Outcome]:
+        if not self._workers or time.monotonic() - self._last_upkeep > _UPKEEP_SECONDS:
+            self._upkeep(remaining)
+        calls = {worker.call: worker for worker in self._workers if not worker.is_idle}
+        if not calls:
+            time.sleep(_WAIT_SECONDS)
+        elif ray.wait(list(calls), timeout=_WAIT_SECONDS)[0]:
+            for call in ray.wait(list(calls), num_returns=len(calls), timeout=0)[0]:
+                self._collect(calls[call])
+        self._dispatch()  # before the driver turns to the results, so that no worker waits for it
+        outcomes, self._outcomes = self._outcomes, []
+        return outcomes
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.kill()
+        self._seating.close()
+
+    def _dispatch(self) -> None:
+        reserved = {worker.seat for worker in self._workers if worker.task and worker.task.alone}
+        nodes = self._nodes()
+        for task in list(self._queue):
+            if not any(worker.is_idle for worker in self._workers):
+                return
+            allowed = self._triage.nodes_for(task, nodes)
+            able = [w for w in self._workers if w.description and w.node in allowed and w.seat not in reserved]
+            load = Counter(worker.seat for worker in self._workers if worker.task)
+            choices = able if task.alone else [worker for worker in able if worker.is_idle]
+            if not choices:
+                continue
+            worker = min(choices, key=lambda worker: load[worker.seat])
+            if task.alone:
+                reserved.add(worker.seat)  # it gets nothing new, so it drains
+                if load[worker.seat]:
+                    continue
+            self._queue.remove(task)
+            worker.assign(task)
+            if load[worker.seat] and worker.seat.is_gpu:
+                for neighbour in self._workers:
+                    neighbour.has_shared |= neighbour.seat is worker.seat
+
+    def _collect(self, worker: Worker) -> None:
+        try:
+            reply: Reply | str = ray.get(worker.call)
+        except RayTaskError as error:
+            self._retire(worker, Fault.ERROR, f"{type(error.cause).__name__}: {error.cause}")
+        except RayError as error:
+            if isinstance(error, ActorUnavailableError) or not self._seating.is_alive(worker.node):
+                self._retire(worker, Fault.LOST, "its node was lost")
+            else:
+                killed = isinstance(error, ray.exceptions.OutOfMemoryError)
+                self._retire(worker, Fault.CRASH, "its node ran out of memory" if killed else "its worker died")
+        else:
+            worker.call = None
+            worker.description = reply if isinstance(reply, str) else reply.description
+            self._say_once(f"training on {self._seating.host(worker.node)}: {worker.description}")
+            if isinstance(reply, Reply):
+                self._conclude(worker, reply)
+
+    def _conclude(self, worker: Worker, reply: Reply) -> None:
+        if reply.fault is Fault.CRASH:
+            self._retire(worker, reply.fault, reply.reason)
+        elif reply.fault:
+            self._blame(worker, reply.fault, reply.reason, reply.seconds)
+        elif task := worker.task:
+            self._triage.succeeded(task, worker.node)
+            self._outcomes.append(Outcome(task.candidate, reply.error, None, reply.flops, reply.seconds, worker.name))
+        worker.task = None
+
+    def _blame(self, worker: Worker, fault: Fault, reason: str, seconds: float = 0) -> None:
+        assert worker.task
+        reason = " ".join(reason.split())[:500]
+        if self._triage.failed(worker.task, worker.node, fault, reason, worker.has_shared, self._nodes()):
+            self._outcomes.append(Outcome(worker.task.candidate, None, reason, None, seconds, worker.name))
+        else:
+            self._queue.insert(0, worker.task)
+
+    def _retire(self, worker: Worker, fault: Fault | None, reason: str = "") -> None:
+        """Its task runs again. Upkeep fills its seat, if that still exists."""
+        worker.kill()
+        if fault:
+            self._notify(f"lost worker {worker.name}: {reason.strip()}")
+        if worker.task and fault:
+            self._blame(worker, fault, reason)
+        elif worker.task:
+            self._queue.insert(0, worker.task)
+        elif fault:
+            self._triage.failed_to_start(worker.node, fault, reason)
+        self._workers.remove(worker)
+
+    def _nodes(self) -> set[str]:
+        return {worker.node for worker in self._workers} - set(self._triage.set_aside)
+
+    def _upkeep(self, remaining: int) -> None:
+        now = time.monotonic()
+        # Time that the driver itself spent frozen or asleep says nothing about the workers.
+        watched, self._last_upkeep = min(now - self._last_upkeep, 4 * _UPKEEP_SECONDS), now
+        wanted = min(self._request.workers or max(self.size, self.most_useful), remaining)
+        self._seating.update(wanted, self._triage.set_aside, {worker.seat for worker in self._workers})
+        for worker in list(self._workers):
+            worker.watch(watched)
+            if worker.seat not in self._seating.seats:
+                self._retire(worker, None)
+            elif worker.stalled_seconds > (
+                self._hang_seconds if worker.task else max(self._hang_seconds, _HANG_SECONDS)
+            ):
+                self._retire(worker, Fault.CRASH, f"no progress for {worker.stalled_seconds:.0f} s")
+        self._staff(wanted)
+        self._explain(now)
+
+    def _staff(self, wanted: int) -> None:
+        """Every placed seat gets one worker before any gets two."""
+        load = {seat: 0 for seat in self._seating.seats if seat.node}
+        for worker in self._workers:
+            load[worker.seat] += 1
+        for worker in sorted(self._workers, key=lambda worker: -load[worker.seat]):
+            is_crowding = load[worker.seat] > 1 + min(load.values())
+            if worker.is_idle and (len(self._workers) > wanted or is_crowding):
+                load[worker.seat] -= 1
+                self._retire(worker, None)
+        while load and len(self._workers) < wanted and min(load.values()) < self._seating.workers_per_seat:
+            self._hire(seat := min(load, key=load.__getitem__))
+            load[seat] += 1
+
+    def _hire(self, seat: Seat) -> None:
+        assert seat.node
+        self._workers.append(Worker(f"{self._seating.host(seat.node)}#{next(self._numbers)}", seat, self._job))
+
+    def _explain(self, now: float) -> None:
+        set_aside = self._triage.set_aside
+        usable = self._seating.usable_nodes()
+        if usable and usable <= set(set_aside):
+            raise RunError(f"no node can train. The last cause: {list(set_aside.values())[-1]}")
+        for node, reason in set_aside.items():
+            self._say_once(f"set aside the node {self._seating.host(node)}, which keeps failing: {reason}")
+        if self._workers:
+            self._last_had_worker = now
+            self._said = {message for message in self._said if not message.startswith("waiting")}
+        elif now - self._last_had_worker > _PATIENCE_SECONDS:
+            self._say_once(self._seating.waiting_for())
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._notify(message)

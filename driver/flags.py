@@ -1,0 +1,51 @@
+"""Command-line flags, made from the settings model."""
+
+import inspect
+from collections.abc import Callable, Collection
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from .settings import DataSettings, PoolSettings, SearchSettings, Settings, TrainingSettings, is_switch, spelled
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+_PANELS = {"Data": DataSettings, "Training": TrainingSettings, "Search": SearchSettings, "Workers": PoolSettings}
+_REPEATABLE = ("start_from", "ops")
+
+
+def with_settings(
+    shown: Collection[str], hidden: Collection[str] = (), defaults: bool = True
+) -> Callable[[_Command], _Command]:
+    """Give a command's `**settings` a flag for each name. Values stay text, for the model to check."""
+
+    def decorate(command: _Command) -> _Command:
+        signature = inspect.signature(command)
+        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+        flags = [
+            _flag(name, panel, name not in shown, defaults)
+            for panel, group in _PANELS.items()
+            for name in group.model_fields
+            if name in shown or name in hidden
+        ]
+        command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
+        return command
+
+    return decorate
+
+
+def _flag(name: str, panel: str, hidden: bool, with_default: bool) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    kind: Any = bool if is_switch(name) else list[str] if name in _REPEATABLE else str
+    has_default = with_default and field.default is not None and kind is str
+    option = typer.Option(
+        f"--{spelled(name)}" + (f"/--no-{spelled(name)}" if kind is bool else ""),
+        help=f"{field.description}." + (f" Default: {field.default}." if has_default else ""),
+        metavar=None if kind is bool else "VALUE",
+        show_default=False,
+        rich_help_panel=panel,
+        hidden=hidden,
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )

@@ -1,0 +1,179 @@
+"""Starting and resuming a search."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TextIO
+
+from nsganet.genome import Candidate, InputError, RunError, Scaffold
+from nsganet.workers.job import FunctionJob, Job
+
+from .display import Display
+from .events import Header, Session
+from .folder import JOURNAL, SETTINGS, RunFolder, locate, locked
+from .history import History, Scored
+from .loop import SearchLoop
+from .optimizer import Optimizer, overlap_for
+from .preparation import anchored, data_setting, open_pool, summarise, training_job
+from .report import write_report
+from .settings import RESUMABLE, Settings, resolve_settings, spelled
+from .signals import deferring_signals
+from .starting import starting_genomes
+
+Evaluate = Callable[[Candidate], float]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    folder: Path
+    history: History
+
+    @property
+    def front(self) -> list[Scored]:
+        """Cheapest first."""
+        return self.history.front()
+
+    @property
+    def architectures(self) -> list[Scored]:
+        return self.history.architectures()
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What a run needs that can't be stored in its folder."""
+
+    data: Any
+    evaluate: Evaluate | None
+    display: Display
+    classes: int = 10
+    in_channels: int = 3
+
+
+def search(
+    data: Any = None,
+    out: str | Path | None = None,
+    *,
+    evaluate: Evaluate | None = None,
+    preset: str | None = None,
+    config: str | Path | None = None,
+    classes: int = 10,
+    in_channels: int = 3,
+    progress: TextIO | bool = True,
+    **settings: Any,
+) -> SearchResult:
+    """Search on `data` (a name, a path or a torch Dataset), and keep the run in the folder `out`.
+
+    With `evaluate`, workers call that for each candidate's error instead of training it. FLOPs are then counted for
+    `classes`, `in_channels` and `image_size`, unless there is `data` to take those from.
+    """
+    chosen = resolve_settings(preset, config, demo=evaluate is None, data=data_setting(data), **settings)
+    chosen = anchored(chosen.changed(data=None) if evaluate and data is None else chosen)
+    path = locate(out)
+    is_new = not path.exists()
+    with locked(path) as folder:
+        folder.check_unused()
+        try:
+            folder.save_settings(chosen)  # first, so that a run killed while it reads its data can be resumed
+            return _drive(folder, chosen, _Inputs(data, evaluate, open_display(progress), classes, in_channels))
+        except InputError:
+            if not (folder.history and folder.history.results):
+                folder.discard(remove_folder=is_new)  # so that the corrected command can use the same folder
+            raise
+
+
+def resume(
+    folder: str | Path,
+    *,
+    data: Any = None,
+    evaluate: Evaluate | None = None,
+    progress: TextIO | bool = True,
+    **changes: Any,
+) -> SearchResult:
+    """Go on with a run. `evaluations` extends it. A Dataset or an `evaluate` function has to be given again."""
+    path = locate(folder)
+    if not (path / JOURNAL).exists() and not (path / SETTINGS).exists():
+        raise InputError(f"{folder} holds no run: it has no {JOURNAL}")
+    given = {name: value for name, value in (changes | {"data": data_setting(data)}).items() if value is not None}
+    with locked(path) as run:
+        if run.history is None:
+            run.check_unused()
+        stored = run.history.settings.changed(address=None) if run.history else Settings()
+        settings = anchored(stored.changed(**(run.saved_settings() or {}) | given))
+        if run.history:
+            _check_changes(run.history, settings, evaluate)
+        return _drive(run, settings, _Inputs(data, evaluate, open_display(progress)))
+
+
+def open_display(progress: TextIO | bool) -> Display:
+    return Display(sys.stderr if progress is True else progress or None)
+
+
+def _check_changes(history: History, settings: Settings, evaluate: Evaluate | None) -> None:
+    for name, before in history.settings:
+        if name not in RESUMABLE and (now := getattr(settings, name)) != before:
+            raise InputError(f"{spelled(name)} can't change from {before} to {now} within a run: start a new search")
+    if settings.evaluations < (needed := max((result.id + 1 for result in history.results), default=0)):
+        raise InputError(f"evaluations is the run's total, and it has already reached {needed}")
+    if (history.header.data is None) != (evaluate is not None):
+        raise InputError(
+            "this run trains its own networks, so it takes no evaluate function"
+            if evaluate
+            else "this run was scored by a function: resume it from Python, with resume(folder, evaluate=function)"
+        )
+
+
+def _prepare(settings: Settings, inputs: _Inputs, earlier: Header | None) -> tuple[Job, Header]:
+    job: Job
+    summary = None
+    if inputs.evaluate is None:
+        job = training = training_job(settings, inputs.data, inputs.display)
+        scaffold, summary = training.scaffold, summarise(training)
+    elif not callable(inputs.evaluate):
+        raise InputError(f"evaluate should be a function (got {inputs.evaluate!r:.60})")
+    else:
+        job = FunctionJob(inputs.evaluate)
+        size = settings.image_size or (32, 32)
+        scaffold = Scaffold(settings.channels, settings.layers, inputs.classes, size, inputs.in_channels)
+        if settings.data and not earlier:
+            scaffold = training_job(settings, inputs.data, inputs.display).scaffold
+    if earlier and earlier.data != summary:
+        raise InputError(f"data: the images or labels in {settings.data} are not those that this run started with")
+    start_from = () if earlier else starting_genomes(settings, scaffold)
+    return job, earlier or Header(settings=settings, scaffold=scaffold, data=summary, start_from=start_from)
+
+
+def _drive(folder: RunFolder, settings: Settings, inputs: _Inputs) -> SearchResult:
+    started = time.monotonic()
+    display, earlier = inputs.display, folder.history
+    if earlier and earlier.finished and (earlier.exhausted or settings.evaluations == earlier.settings.evaluations):
+        write_report(folder.path, earlier)
+        return SearchResult(folder.path, earlier)
+    job, header = _prepare(settings, inputs, earlier and earlier.header)
+    with deferring_signals() as signals, contextlib.closing(display):
+        history = folder.open_journal(header)
+        before = history.elapsed
+        display.say(f"{'resuming' if earlier else 'searching in'} {folder.path}")
+        with open_pool(job, settings, display) as pool:
+            if settings.overlap is None:
+                settings = settings.changed(overlap=overlap_for(pool.size, settings))
+            changes = {name: value for name, value in settings if value != getattr(history.settings, name)}
+            history.record(Session(time=f"{datetime.now(UTC):%FT%TZ}", changes=changes))
+            folder.save_settings(settings)
+            pool.most_useful = settings.offspring * (1 + (settings.overlap or 0))
+            loop = SearchLoop(Optimizer.continuing(history), pool, lambda: before + time.monotonic() - started)
+            try:
+                while not (loop.is_over or signals or folder.disk_full):
+                    if settings.time_limit and time.monotonic() - started > settings.time_limit:
+                        loop.drain()
+                    loop.advance()
+                    display.update(history, pool.activities(), before + time.monotonic() - started)
+            finally:
+                with contextlib.suppress(OSError):  # the journal is what counts, and `report` can draw it later
+                    write_report(folder.path, history)
+        if folder.disk_full and not history.finished:
+            raise RunError(f"the disk that holds {folder.path} is full: every finished training is saved")
+    return SearchResult(folder.path, history)

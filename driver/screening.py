@@ -1,0 +1,121 @@
+"""Breed many offspring, and train only those that promise to widen the front."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import special
+from threadpoolctl import ThreadpoolController
+
+from nsganet.genome import Genome, decode
+
+from . import operators
+from .events import Bred
+from .history import Scored
+from .nursery import Child, Nursery
+from .pareto import Points, as_points, front_indices, staircase
+from .predictor import Predictor, features
+
+X = dict(kv.split("=") for kv in os.environ.get("X", "").split())
+_FEWEST_RESULTS = 10
+_ROUNDS = int(X.get("rounds", 8))  # generations of NSGA-II on the predictions
+_LITTER = int(X.get("litter", 8))  # offspring in each, for every one that will be trained
+_LARGEST_LITTER = 400
+_UNEXPLAINED = float(
+    X.get("un", 0.5)
+)  # how much of the predictor's scatter is taken as merit that it can't see, and not as luck
+_BLAS = ThreadpoolController()
+
+Costed = Scored | Bred | Child
+
+
+@dataclass(frozen=True)
+class Screening:
+    chosen: list[Child] = field(default_factory=list)
+    predicted: dict[Genome, float] = field(default_factory=dict)
+    correlation: float | None = None
+
+
+def screen(
+    nursery: Nursery, cost: str, measured: list[Scored], parents: list[Scored], unfinished: list[Bred], count: int
+) -> Screening:
+    """Up to `count` children. The less the predictor knows, the more places it leaves to plain offspring."""
+    if len(measured) < _FEWEST_RESULTS or not count:
+        return Screening()
+    with _BLAS.limit(limits=1):  # the cores belong to the workers
+        forecast = _Forecast(measured, cost)
+        correlation = round(forecast.predictor.held_out_correlation, 3)
+        trust = np.clip(float(X.get("t0", 0.5)) + correlation * float(X.get("t1", 1)), float(X.get("t0", 0.5)), 1)
+        pool, points, doubt = _evolve(nursery, forecast, parents, min(_LITTER * count, _LARGEST_LITTER))
+        expected = np.vstack([forecast.estimates, forecast(unfinished)[0]])
+    rows = _most_promising(points, doubt, expected, round(trust * count))
+    nursery.release([child for row, child in enumerate(pool) if row not in rows])
+    predicted = {pool[row].genome: round(float(points[row, 0]), 3) for row in rows}
+    return Screening([pool[row] for row in rows], predicted, correlation)
+
+
+class _Forecast:
+    def __init__(self, measured: list[Scored], cost: str) -> None:
+        self._cost = cost
+        errors, trainings = as_points([(scored.error, scored.trainings) for scored in measured]).T
+        known = self._features(measured)
+        self.predictor = Predictor(known, errors, trainings)
+        # A measured error is believed only in part, so that a lucky one doesn't shut out its part of the front.
+        fitted = self.predictor.predict(known)[0]
+        belief = trainings * _UNEXPLAINED / (trainings * _UNEXPLAINED + 1 - _UNEXPLAINED)
+        self.estimates = self._points(fitted + belief * (errors - fitted), measured)
+        self.row_of = {scored.id: row for row, scored in enumerate(measured)}
+
+    def __call__(self, architectures: Sequence[Costed]) -> tuple[Points, Points]:
+        """Rows of (expected error, cost), and the standard deviation of each true error."""
+        if not architectures:
+            return as_points([]), np.empty(0)
+        errors, doubt = self.predictor.predict(self._features(architectures))
+        return self._points(errors, architectures), np.sqrt(doubt**2 + _UNEXPLAINED * self.predictor.scatter**2)
+
+    def _points(self, errors: Points, architectures: Sequence[Costed]) -> Points:
+        return np.column_stack([errors, [getattr(each, self._cost) for each in architectures]])
+
+    @staticmethod
+    def _features(architectures: Sequence[Costed]) -> Points:
+        costs = as_points([(each.flops, each.params) for each in architectures])
+        return features([decode(each.genome) for each in architectures], costs)
+
+
+def _evolve(
+    nursery: Nursery, forecast: _Forecast, parents: list[Scored], litter: int
+) -> tuple[list[Child], Points, Points]:
+    """Everything that NSGA-II breeds in a few generations on the forecast, with that forecast."""
+    genomes = [parent.genome for parent in parents]
+    objectives = forecast.estimates[[forecast.row_of[parent.id] for parent in parents]]
+    pool: list[Child] = []
+    forecasts = []
+    for _ in range(_ROUNDS):
+        rows, crowding = operators.survive(objectives, len(parents), nursery.rng)
+        genomes, objectives = [genomes[row] for row in rows], objectives[rows]
+        children = nursery.breed(genomes, objectives, crowding, litter)
+        points, doubt = forecast(children)
+        pool += children
+        forecasts.append((points, doubt))
+        if len(children) < litter:
+            break
+        genomes, objectives = genomes + [child.genome for child in children], np.vstack([objectives, points])
+    all_points, all_doubt = map(np.concatenate, zip(*forecasts, strict=True))
+    return pool, all_points, all_doubt
+
+
+def _most_promising(points: Points, doubt: Points, expected: Points, count: int) -> list[int]:
+    """By expected gain in hypervolume. Each choice joins the expected front, which steers the next one elsewhere."""
+    reference = np.vstack([expected, points]).max(axis=0) + np.array([doubt.max(initial=0), 0])
+    front = expected[front_indices(expected)]
+    chosen: list[int] = []
+    for _ in range(min(count, len(points))):
+        errors, edges = staircase(front, reference)
+        widths = np.diff(np.maximum(edges, points[:, 1:]), axis=1)
+        z = (errors - points[:, :1]) / doubt[:, None]
+        gain = (widths * (z * special.ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))).sum(axis=1) * doubt
+        gain[chosen] = -1
+        chosen.append(best := int(gain.argmax()))
+        front = np.vstack([front, points[best] - (float(X.get("opt", 0.5)) * doubt[best], 0)])
+    return chosen

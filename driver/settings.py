@@ -1,0 +1,223 @@
+"""The one settings model behind the flags, the TOML file and the Python API."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from nsganet.genome import OPERATIONS, InputError, SearchSpace
+from nsganet.genome.genotype import MAX_BLOCKS
+from nsganet.genome.plan import MAX_CHANNELS, MAX_LAYERS
+from nsganet.genome.text import read_text
+from nsganet.workers.recipe import OptimizerName, Recipe
+
+from .quantities import Count, ImageSize, Seconds
+
+_lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_AUGMENT_FROM_EPOCHS = 6  # shorter trainings don't overfit, and augmentation only slows their learning
+
+
+class DataSettings(BaseModel):
+    data: str | None = Field(
+        None, description="A folder of class folders, an .npz, or cifar10, cifar100, svhn, mnist, fashion-mnist, digits"
+    )
+    image_size: ImageSize | None = Field(None, description="Resize images to this side, or to HEIGHTxWIDTH")
+    train_size: Count | None = Field(None, description="Train on at most this many images")
+    val_size: Count | None = Field(None, description="Validate on at most this many images")
+    split: Annotated[Literal["stratified", "paper"], _lower] = Field(
+        "stratified", description="stratified, or paper: cifar10's last 10,000 training images validate"
+    )
+    split_seed: int = Field(0, ge=0, description="Seed of the validation split and the subsamples")
+
+
+class TrainingSettings(BaseModel):
+    channels: int = Field(16, ge=2, le=MAX_CHANNELS, description="Width of the first cell")
+    layers: int = Field(8, ge=1, le=MAX_LAYERS, description="Cells in a network")
+    epochs: int = Field(10, ge=1, le=100_000, description="Epochs for each network")
+    batch_size: int = Field(128, ge=2, le=65_536, description="Images in a training step")
+    optimizer: Annotated[OptimizerName, _lower] = Field("muon", description="muon, adamw, or the paper's sgd")
+    learning_rate: float | None = Field(None, gt=0, description="Peak learning rate, if not the optimizer's own")
+    crop: bool | None = Field(None, description="Shift images at random. Default: with sgd, or from 6 epochs")
+    flip: bool | None = Field(None, description="Mirror images at random. Default: only where it is known to be safe")
+    balanced: bool = Field(False, description="Give every class the same weight in the error")
+    seed: int = Field(0, ge=0, description="Seed of the search and its trainings")
+
+
+class SearchSettings(BaseModel):
+    evaluations: int = Field(620, ge=1, le=1_000_000, description="Trainings in the whole run")
+    time_limit: Seconds | None = Field(None, description="Start no training after this long, such as 90, 45m or 2h")
+    population: int = Field(40, ge=2, le=10_000, description="Parents, and the size of the first generation")
+    offspring: int = Field(10, ge=1, le=10_000, description="Trainings in each later generation")
+    strategy: Annotated[Literal["screened", "plain", "random"], _lower] = Field(
+        "screened", description="screened (NSGA-II with a predictor), plain (NSGA-II) or random"
+    )
+    overlap: int | None = Field(
+        None,
+        ge=0,
+        le=10_000,
+        description="Unfinished generations that breeding may run ahead of. Default: by pool size",
+    )
+    retrain: float = Field(0.1, ge=0, le=0.5, description="Share of trainings that repeat front members with new seeds")
+    blocks: int = Field(5, ge=1, le=MAX_BLOCKS, description="Blocks in a cell")
+    ops: tuple[str, ...] = Field(OPERATIONS, description="Operations to choose from, separated by commas")
+    cost: Annotated[Literal["flops", "params"], _lower] = Field(
+        "flops", description="Second objective: flops or params"
+    )
+    max_flops: Count | None = Field(None, description="Train nothing with more FLOPs, such as 50M")
+    max_params: Count | None = Field(None, description="Train nothing with more parameters")
+    start_from: tuple[str, ...] = Field(
+        (), description="An architecture, a file or log of them, or a run, for the first generation. Can be repeated"
+    )
+
+    @field_validator("ops", mode="before")
+    @classmethod
+    def _known_operations(cls, value: Any) -> tuple[str, ...]:
+        listed = " ".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
+        names = re.findall(r"[^\s,\[\]'\"]+", listed.lower())
+        if not names or set(names) - set(OPERATIONS):
+            unknown = next((name for name in names if name not in OPERATIONS), "")
+            raise ValueError(f"should be among {', '.join(OPERATIONS)}: there is no {unknown!r}")
+        return tuple(name for name in OPERATIONS if name in names)
+
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _as_texts(cls, value: Any) -> tuple[str, ...]:
+        several = type(value) in (list, tuple) and not any(isinstance(item, int) for item in value)
+        return tuple(map(str, value if several else [value]))
+
+
+class PoolSettings(BaseModel):
+    workers: int | None = Field(None, ge=1, le=4096, description="Trainings at once. Default: one per GPU, or per core")
+    address: str | None = Field(None, description="A Ray cluster to join: HOST:PORT or auto")
+    device: Annotated[Literal["auto", "gpu", "cpu"], _lower] = Field("auto", description="auto, gpu or cpu")
+    workers_per_gpu: int | None = Field(None, ge=1, le=64, description="Most workers that share one GPU")
+    hang_timeout: Seconds | None = Field(None, description="Replace a worker after this long without progress")
+
+
+class Settings(PoolSettings, SearchSettings, TrainingSettings, DataSettings):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_booleans_for_numbers(cls, given: Any) -> Any:
+        for name, value in given.items() if isinstance(given, dict) else ():
+            if isinstance(value, bool) and name in cls.model_fields and not is_switch(name):
+                raise ValueError(f"{spelled(name)} can't be {str(value).lower()}")
+        return given
+
+    @property
+    def space(self) -> SearchSpace:
+        return SearchSpace(self.blocks, self.ops)
+
+    def recipe(self, mirrorable: bool | None) -> Recipe:
+        as_the_paper = self.optimizer == "sgd"
+        augment = as_the_paper or self.epochs >= _AUGMENT_FROM_EPOCHS
+        flip = augment and (as_the_paper if mirrorable is None else mirrorable) if self.flip is None else self.flip
+        crop = augment if self.crop is None else self.crop
+        return Recipe(self.optimizer, self.epochs, self.batch_size, flip, crop, self.learning_rate)
+
+    def changed(self, **changes: Any) -> Self:
+        return self.checked(self.model_dump() | changes)
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(dict(given))
+        except ValidationError as error:
+            problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if not problem["loc"]:
+            raise InputError(reason)
+        name = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            guess = difflib.get_close_matches(name, cls.model_fields, 1)
+            raise InputError(f"unknown setting {name!r}" + (f": did you mean {spelled(guess[0])}?" if guess else ""))
+        raise InputError(f"{spelled(name)} {reason} (got {problem['input']!r:.80})")
+
+
+RESUMABLE = ("evaluations", "time_limit", "data", *PoolSettings.model_fields)  # what a resumed run may change
+
+PRESETS: dict[str, dict[str, Any]] = {
+    # Spelled out in full, so that it stays the paper's when the defaults change.
+    "paper": {
+        "data": "cifar10",
+        "split": "paper",
+        "channels": 16,
+        "layers": 8,
+        "epochs": 20,
+        "batch_size": 128,
+        "optimizer": "sgd",
+        "blocks": 5,
+        "ops": OPERATIONS,
+        "population": 40,
+        "offspring": 20,
+        "evaluations": 620,
+        "strategy": "plain",
+        "overlap": 0,
+        "retrain": 0,
+    },
+    "cpu": {
+        "image_size": 16,
+        "train_size": 4096,
+        "val_size": 2000,
+        "channels": 8,
+        "layers": 5,
+        "epochs": 1,
+        "batch_size": 64,
+        "population": 20,
+        "evaluations": 100,
+    },
+    "demo": {
+        "data": "digits",
+        "channels": 4,
+        "layers": 3,
+        "epochs": 2,
+        "batch_size": 32,
+        "population": 12,
+        "evaluations": 60,
+    },
+}
+
+
+def spelled(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def is_switch(name: str) -> bool:
+    return Settings.model_fields[name].annotation in (bool, bool | None)
+
+
+def read_settings_file(path: Path) -> dict[str, Any]:
+    """Paths in the file are relative to it."""
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+    given = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(given) < len(table):
+        raise InputError(f"{path} gives one setting twice, in two spellings")
+
+    def located(value: Any) -> Any:
+        if isinstance(value, list):
+            return [located(item) for item in value]
+        return str(path.parent / value) if isinstance(value, str) and os.path.exists(path.parent / value) else value  # noqa: PTH110
+
+    return given | {name: located(given[name]) for name in ("data", "start_from") if name in given}
+
+
+def resolve_settings(
+    preset: str | None = None, config: str | Path | None = None, *, demo: bool = True, **given: Any
+) -> Settings:
+    """What is given wins over the file, and the file over the preset. Without other data, the preset is the demo."""
+    chosen = read_settings_file(Path(config).expanduser()) if config else {}
+    preset_in_file = chosen.pop("preset", None)
+    chosen |= {name: value for name, value in given.items() if value is not None}
+    preset = preset or preset_in_file or ("demo" if demo and chosen.get("data", "digits") == "digits" else None)
+    if preset is not None and str(preset).lower() not in PRESETS:
+        raise InputError(f"preset should be one of {', '.join(PRESETS)} (got {preset!r})")
+    return Settings.checked(PRESETS.get(str(preset).lower(), {}) | chosen)

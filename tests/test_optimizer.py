@@ -1,0 +1,159 @@
+import math
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from landscapes import noise, outcome_of, smooth
+from virtual import run_virtually
+
+from nsganet.driver import Optimizer
+from nsganet.driver.optimizer import overlap_for
+from nsganet.driver.settings import Settings
+from nsganet.genome import InputError, RunError, canonical, decode
+from nsganet.genome.published import PUBLISHED
+
+
+def run(evaluate=smooth, workers=1, **given):
+    optimizer = Optimizer(**given)
+    run_virtually(optimizer, workers, lambda candidate: (evaluate(candidate), 1 + 2 * noise(candidate.id, workers)))
+    return optimizer.history
+
+
+def test_ask_and_tell_improves_the_front():
+    optimizer = Optimizer(blocks=4, ops=["skip_connect", "sep_conv_3x3"], population=12, offspring=6, seed=0)
+    volumes, sizes = [], []
+    for _ in range(6):
+        generation = optimizer.ask()
+        assert optimizer.ask() == generation  # still owed
+        for candidate in generation:
+            assert set(candidate.genome[::2]) <= {2, 3}
+            optimizer.tell(candidate, error=smooth(candidate))
+        sizes.append(len(generation))
+        volumes.append(optimizer.history.hypervolume(optimizer.front))
+    assert sizes == [12, 6, 6, 6, 6, 6]
+    assert volumes[-1] > volumes[0]
+
+
+def test_a_result_is_taken_once_and_only_from_its_own_optimizer():
+    optimizer = Optimizer(population=4)
+    candidate = optimizer.ask()[0]
+    with pytest.raises(InputError):
+        optimizer.tell(Optimizer(population=4, seed=1).ask()[0], error=1)
+    optimizer.tell(candidate, error=1)
+    with pytest.raises(InputError):
+        optimizer.tell(candidate, error=2)
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf, None])
+def test_an_error_that_is_not_finite_is_a_failure(bad):
+    optimizer = Optimizer(population=4)
+    first, *others = sorted(optimizer.ask(), key=lambda candidate: candidate.flops)
+    optimizer.tell(first, error=bad)
+    for candidate in others:
+        optimizer.tell(candidate, error=50)
+    assert [member.id for member in optimizer.front] == [others[0].id]
+    assert first.id not in optimizer.history.populations[0]
+
+
+def test_paper_preset_is_620_networks_in_30_plain_generations():
+    history = run(preset="paper", workers=8)
+    assert Counter(Counter(trial.generation for trial in history.trials).values()) == {40: 1, 20: 29}
+    assert len({canonical(trial.bred.genome) for trial in history.trials}) == 620
+    assert all(trial.bred.predicted is None for trial in history.trials)
+    assert {len(population) for population in history.populations} == {40}
+
+
+@pytest.mark.parametrize("strategy", ["screened", "plain", "random"])
+def test_a_space_that_runs_out_ends_the_search(strategy):
+    history = run(blocks=1, ops=["skip_connect", "sep_conv_3x3"], population=8, overlap=1, strategy=strategy)
+    assert history.finished
+    assert len(history.architectures()) == len({canonical(trial.bred.genome) for trial in history.trials}) == 10 * 10
+
+
+@settings(max_examples=6)
+@given(seed=st.integers(0, 99), workers=st.integers(2, 9), overlap=st.integers(0, 3))
+def test_the_order_of_results_changes_nothing(seed, workers, overlap):
+    def flaky(candidate):
+        return None if noise(candidate.genome) < 0.2 else smooth(candidate)
+
+    given = {"seed": seed, "overlap": overlap, "population": 14, "offspring": 4, "evaluations": 45, "retrain": 0.3}
+    history = run(flaky, workers, **given)
+    assert outcome_of(history) == outcome_of(run(flaky, 1, **given))
+    failed = {result.id for result in history.results if result.failure}
+    assert failed
+    assert not failed & {member.id for member in history.front()}.union(*history.populations)
+
+
+@pytest.mark.parametrize("workers", [8, 64])
+def test_overlap_keeps_workers_busy(workers):
+    def busy(overlap):
+        optimizer = Optimizer(strategy="random", overlap=overlap, evaluations=620)
+        return run_virtually(optimizer, workers, lambda c: (smooth(c), 1 + 2 * noise(c.genome))).busy_share()
+
+    assert busy(overlap_for(workers, Settings())) > 0.95 > busy(0)
+
+
+def test_screening_beats_the_plain_method_and_reports_its_predictor():
+    screened, plain = (run(strategy=strategy, population=20, evaluations=70) for strategy in ("screened", "plain"))
+    assert screened.hypervolume(screened.front()) > plain.hypervolume(plain.front())
+    assert screened.predictor > 0.8
+    assert all(member.errors[0] == smooth(screened.trials[member.id].candidate) for member in screened.front())
+
+
+def test_the_predictor_admits_that_it_knows_nothing_about_noise():
+    assert run(lambda c: 100 * noise(c.genome, c.repeat), evaluations=120).predictor < 0.3
+
+
+def test_equal_errors_everywhere_leave_the_cheapest():
+    history = run(lambda candidate: 50, population=12, evaluations=40)
+    assert [member.flops for member in history.front()] == [min(trial.bred.flops for trial in history.trials[:40])]
+
+
+def test_front_members_are_trained_again_and_averaged():
+    history = run(population=10, evaluations=80, retrain=0.25, strategy="plain")
+    repeats = [trial for trial in history.trials if trial.repeat]
+    assert 10 <= len(repeats) <= 20
+    for trial in repeats:
+        assert trial.bred.repeat_of in [member.id for member in history.front(history.end_of(trial.generation - 1))]
+    member = max(history.architectures(), key=lambda scored: scored.trainings)
+    assert len(set(member.errors)) > 1
+    assert member.error == pytest.approx(sum(member.errors) / member.trainings)
+    assert member.spread > 0
+
+
+def test_limits_hold_even_where_random_draws_never_meet_them():
+    history = run(max_flops="25M", max_params=90_000, population=10, evaluations=30)
+    assert len(history.results) == 30
+    assert all(trial.bred.flops <= 25e6 and trial.bred.params <= 90_000 for trial in history.trials)
+    with pytest.raises(InputError, match=r"smallest network .* max-flops"):
+        Optimizer(max_flops=1000)
+
+
+def test_parameters_as_the_cost():
+    history = run(cost="params", population=20, evaluations=40)
+    assert history.front()[0].params == min(scored.params for scored in history.architectures())
+
+
+def test_start_from_leads_the_first_generation():
+    first = Optimizer(start_from=["nsganet", str(PUBLISHED["nsganet"])], population=5).ask()
+    assert [decode(candidate.genome) == PUBLISHED["nsganet"] for candidate in first] == [True] + [False] * 4
+    with pytest.raises(InputError, match="4 blocks"):
+        Optimizer(start_from="darts")
+    with pytest.raises(InputError, match="normal branch 2 is max_pool_3x3"):
+        Optimizer(start_from="nsganet", ops="skip_connect")
+
+
+@pytest.mark.parametrize("working", [0, 25])
+def test_when_everything_fails_the_run_stops_with_those_candidates_still_owed(working):
+    optimizer = Optimizer(population=10, overlap=1, evaluations=200, strategy="plain")
+    calls = iter(range(1000))
+    with pytest.raises(RunError, match="fail"):
+        run_virtually(optimizer, 2, lambda candidate: (smooth(candidate) if next(calls) < working else None, 1))
+    assert [result.failure for result in optimizer.history.results] == [None] * working
+
+
+def test_a_long_run_of_bad_candidates_is_not_a_broken_set_up():
+    history = run(lambda c: None if 10 <= c.id < 40 else smooth(c), population=10, evaluations=60, strategy="plain")
+    assert sum(result.failure is not None for result in history.results) == 30
+    assert history.finished

@@ -1,0 +1,69 @@
+"""Index tables that tell the kernels which pixel each tap reads, so that they know no strides or padding."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsganet.genome.layers import Conv, Pair
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+
+BLOCK = 8  # pixels that a depthwise kernel sums at once: enough to hide the latency of a multiply-add
+PADDING = -1
+
+
+def _grid(size: Pair, step: Pair = (1, 1)) -> tuple[Indices, Indices]:
+    rows, columns = np.mgrid[0 : size[0] : step[0], 0 : size[1] : step[1]]
+    return rows.ravel(), columns.ravel()
+
+
+@lru_cache(maxsize=256)
+def windows(size: Pair, kernel: Pair, stride: Pair, first_tap: Pair, groups: int = 1) -> Indices:
+    """[tap, output pixel] -> input pixel, or PADDING. `first_tap` is relative to the output's own position."""
+    tap_rows, tap_columns = _grid(kernel)
+    rows, columns = _grid(size, stride)
+    rows, columns = np.add.outer(tap_rows + first_tap[0], rows), np.add.outer(tap_columns + first_tap[1], columns)
+    inside = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
+    pixels = rows * size[1] + columns
+    return np.hstack([np.where(inside, pixels + group * size[0] * size[1], PADDING) for group in range(groups)])
+
+
+class Stencil(NamedTuple):
+    """A depthwise convolution as sums over a zero-padded plane, BLOCK results at a time."""
+
+    places: Indices  # [source pixel] -> where it goes in the plane
+    corners: Indices  # [block, BLOCK] -> where the result's window starts in the plane
+    targets: Indices  # [block, BLOCK] -> the result's pixel; the last block is filled up with repeats
+    offsets: Indices  # [tap] -> its distance from the corner
+    taps: Indices  # the taps that see more than padding, block after block
+    tap_starts: Indices  # [block] -> its first entry in `taps`
+
+
+@lru_cache(maxsize=256)
+def stencils(size: Pair, conv: Conv) -> tuple[Stencil, Stencil, int]:
+    """For the output, for the input's gradient, and the pixels in their plane."""
+    pad_rows, pad_columns = conv.padding
+    pitch = size[1] + 2 * pad_columns
+    area = (size[0] + 2 * pad_rows) * pitch
+    centre = pad_rows * pitch + pad_columns
+    rows, columns = _grid(size)
+    inputs = rows * pitch + columns
+    outputs = inputs[(rows % conv.stride[0] == 0) & (columns % conv.stride[1] == 0)]
+    tap_rows, tap_columns = _grid(conv.kernel)
+    offsets = (tap_rows * pitch + tap_columns) * conv.dilation
+
+    def stencil(sources: Indices, results: Indices, order: Indices, offsets: Indices) -> Stencil:
+        targets = np.pad(order, (0, -len(order) % BLOCK), mode="edge").reshape(-1, BLOCK)
+        occupied = np.zeros(area, bool)
+        occupied[sources + centre] = True
+        used = occupied[results[targets][:, :, None] + offsets].any(axis=1)
+        tap_starts = np.concatenate([[0], used.sum(axis=1).cumsum()])
+        return Stencil(sources + centre, results[targets], targets, offsets, np.nonzero(used)[1].copy(), tap_starts)
+
+    # Under a stride, inputs of one parity are reached by the same few taps, so they share blocks.
+    by_parity = np.lexsort((columns % conv.stride[1], rows % conv.stride[0]))
+    forward = stencil(inputs, outputs, np.arange(len(outputs)), offsets)
+    return forward, stencil(outputs, inputs, by_parity, offsets[::-1].copy()), area

@@ -1,0 +1,28 @@
+"""How a network is trained."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+OptimizerName = Literal["muon", "adamw", "sgd"]
+
+LEARNING_RATES: dict[OptimizerName, float] = {"muon": 0.02, "adamw": 0.015, "sgd": 0.025}
+WARM_UP_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Recipe:
+    optimizer: OptimizerName
+    epochs: int
+    batch_size: int
+    flip: bool = False
+    crop: bool = True
+    learning_rate: float | None = None
+
+    def rate_at(self, step: int, steps_per_epoch: int) -> float:
+        peak = self.learning_rate or LEARNING_RATES[self.optimizer]
+        if self.optimizer == "sgd":
+            return peak * (1 + math.cos(math.pi * (step // steps_per_epoch) / self.epochs)) / 2
+        steps = self.epochs * steps_per_epoch
+        warm_up = math.ceil(WARM_UP_SHARE * steps)
+        return peak * min((step + 1) / warm_up, (steps - step) / max(steps - warm_up, 1))

@@ -1,0 +1,50 @@
+"""Data sets by name."""
+
+import contextlib
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from nsganet.genome import InputError
+
+from .arrays import part_from_arrays
+from .base import Source, cache_folder
+
+_TORCHVISION = {  # the class, and whether its images can be mirrored
+    "cifar10": ("CIFAR10", True),
+    "cifar100": ("CIFAR100", True),
+    "svhn": ("SVHN", False),
+    "mnist": ("MNIST", False),
+    "fashion-mnist": ("FashionMNIST", True),
+}
+NAMES = ("digits", *_TORCHVISION)
+
+
+def known_name(data: str | Path) -> str | None:
+    """The data set that `data` names, however it is spelled. A folder of that name wins."""
+    spelled = re.sub(r"[-_ ]", "", str(data).lower())
+    name = next((name for name in NAMES if name.replace("-", "") == spelled), None)
+    return None if name is None or isinstance(data, Path) or Path(data).exists() else name
+
+
+def open_named(name: str) -> Source:
+    if name == "digits":
+        from sklearn.datasets import load_digits
+
+        digits = load_digits()
+        return Source(part_from_arrays(digits.images / 16, digits.target, name), mirrorable=False)
+
+    from torchvision import datasets
+
+    class_name, mirrorable = _TORCHVISION[name]
+    root = cache_folder() / "datasets"
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            # Each class opens its training split unless told otherwise.
+            loaded = getattr(datasets, class_name)(root, download=True)
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"data: can't download {name} ({error}). Put torchvision's files in {root}") from error
+    labels = np.asarray(loaded.labels if name == "svhn" else np.array(loaded.classes)[np.asarray(loaded.targets)])
+    return Source(part_from_arrays(np.asarray(loaded.data), labels, name), mirrorable=mirrorable)

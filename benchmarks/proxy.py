@@ -24,16 +24,21 @@ RECIPES = {
 
 
 @cache
-def evaluator(data, recipe):
+def job_for(data, recipe):
     dataset = load_dataset(data, SCAFFOLD.image_size, train_size=4096, val_size=2000)
     scaffold = replace(SCAFFOLD, in_channels=dataset.train.images.shape[3])
-    return TrainingJob(dataset, scaffold, RECIPES[recipe]).start(use_gpu=False)
+    return TrainingJob(dataset, scaffold, RECIPES[recipe])
+
+
+@cache
+def evaluator(data, recipe):
+    return job_for(data, recipe).start(use_gpu=False)
 
 
 def train(data, genome, recipe, repeat):
     score = evaluator(data, recipe)
     started = time.process_time()
-    error, flops = score(Candidate(0, 0, decode(genome), 0, 0, repeat), lambda done: None)
+    error, flops, _ = score(Candidate(0, 0, decode(genome), 0, 0, repeat), lambda done: None)
     seconds = round(time.process_time() - started, 2)
     return {"genome": genome, "recipe": recipe, "repeat": repeat, "error": error, "flops": flops, "seconds": seconds}
 

@@ -1,13 +1,13 @@
 """The code that runs in each Ray actor."""
 
-import math
+import re
 import time
 import traceback
 from pathlib import Path
 from typing import NamedTuple
 
 from nsganet.genome import Candidate
-from nsganet.workers.job import CandidateError, Job, OutOfMemoryError
+from nsganet.workers.job import CandidateError, Job, OutOfMemoryError, Score
 
 from .shipping import code_digest
 from .triage import Fault
@@ -16,8 +16,7 @@ from .triage import Fault
 class Reply(NamedTuple):
     description: str
     seconds: float
-    error: float | None = None
-    flops: int | None = None
+    score: Score | None = None
     fault: Fault | None = None
     reason: str = ""
 
@@ -53,24 +52,17 @@ class Actor:
                 candidate.id, done, (now - then) / (done - done_then) if done > done_then else None
             )
 
-        def reply(**fields: object) -> Reply:
-            return Reply(self._evaluator.description, time.monotonic() - started)._replace(**fields)  # type: ignore[arg-type]
-
+        score, fault, reason = None, None, ""
         try:
-            error, flops = self._evaluator(candidate, on_progress)
+            score = self._evaluator(candidate, on_progress)
         except CandidateError as failure:
-            return reply(
-                fault=Fault.MEMORY if isinstance(failure, OutOfMemoryError) else Fault.ERROR, reason=str(failure)
-            )
+            fault, reason = Fault.MEMORY if isinstance(failure, OutOfMemoryError) else Fault.ERROR, str(failure)
         except Exception as failure:
             traceback.print_exc()  # to Ray's log of this worker
             reason = f"{type(failure).__name__}: {failure}"
             # After a CUDA error, every later call in this process fails too.
-            is_cuda = any(word in reason for word in ("CUDA", "cuDNN", "CUDNN", "CUBLAS"))
-            return reply(fault=Fault.CRASH if is_cuda else Fault.ERROR, reason=reason)
-        if not math.isfinite(error):
-            return reply(fault=Fault.ERROR, reason=f"the error is {error}")
-        return reply(error=error, flops=flops)
+            fault = Fault.CRASH if re.search("CUDA|CUDNN|CUBLAS|cuDNN", reason) else Fault.ERROR
+        return Reply(self._evaluator.description, time.monotonic() - started, score, fault, reason)
 
     def progress(self) -> Progress:
         return self._progress

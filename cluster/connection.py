@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import signal
 import socket
 import sys
 import tempfile
@@ -30,15 +31,19 @@ def connected(address: str | None) -> Iterator[bool]:
     if local:
         environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # binds loopback only, on Linux too
     with contextlib.ExitStack() as stack:
-        stack.enter_context(_environment(environment))
+        stack.enter_context(mock.patch.dict(os.environ, environment))
         import ray
 
         if ray.is_initialized():
             yield False
             return
         stack.callback(ray.shutdown)
-        # Ray's own SIGTERM handler would exit at once, with the wrong status.
-        with mock.patch("ray._private.utils.set_sigterm_handler"), warnings.catch_warnings(action="ignore"):
+        with (
+            # Ray's two SIGTERM handlers would exit at once, with the wrong status.
+            mock.patch("ray._private.utils.set_sigterm_handler"),
+            mock.patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+            warnings.catch_warnings(action="ignore"),
+        ):
             if address is None or local:
                 _start_local()
             else:
@@ -47,9 +52,13 @@ def connected(address: str | None) -> Iterator[bool]:
 
 
 @contextlib.contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    with mock.patch.dict(os.environ, values):
+def _children_deaf_to_hangups() -> Iterator[None]:
+    """A closing terminal signals the whole process group, and Ray can only stop in order while all of it is there."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
+    try:
         yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_local() -> None:
@@ -60,7 +69,9 @@ def _start_local() -> None:
         mock.patch("ray._private.node.Node.start_api_server"),
         # In case the user imported Ray before the variable above was set.
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        _environment({"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}),  # workers import what the driver can
+        # Workers import what the driver can.
+        mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, sys.path))),
+        _children_deaf_to_hangups(),
     ):
         ray.init(address="local", include_dashboard=False, **_QUIET)
 

@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     flops: int | None = None
     seconds: float = 0
     worker: str | None = None
+    state: bytes | None = None
 
 
 class Activity(NamedTuple):
@@ -43,4 +44,4 @@ class Pool(Protocol):
         """Drop the candidates that haven't started, and count them."""
 
     def wait(self, remaining: int) -> list[Outcome]:
-        """Return within a fraction of a second. `remaining` trainings are left in all, so no more workers are needed."""
+        """Return within a fraction of a second. Only `remaining` trainings are left to find workers for."""

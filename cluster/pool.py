@@ -71,6 +71,7 @@ class ActorPool:
         return outcomes
 
     def close(self) -> None:
+        """Give a cluster its resources back."""
         for worker in self._workers:
             worker.kill()
         self._seating.close()
@@ -87,7 +88,8 @@ class ActorPool:
             choices = able if task.alone else [worker for worker in able if worker.is_idle]
             if not choices:
                 continue
-            worker = min(choices, key=lambda worker: load[worker.seat])
+            # The worker that ran a final training's last epoch still has its trainer.
+            worker = min(choices, key=lambda worker: (load[worker.seat], worker.last_id != task.candidate.id))
             if task.alone:
                 reserved.add(worker.seat)  # it gets nothing new, so it drains
                 if load[worker.seat]:
@@ -121,9 +123,11 @@ class ActorPool:
             self._retire(worker, reply.fault, reply.reason)
         elif reply.fault:
             self._blame(worker, reply.fault, reply.reason, reply.seconds)
-        elif task := worker.task:
+        elif (task := worker.task) and (score := reply.score):
             self._triage.succeeded(task, worker.node)
-            self._outcomes.append(Outcome(task.candidate, reply.error, None, reply.flops, reply.seconds, worker.name))
+            self._outcomes.append(
+                Outcome(task.candidate, score.error, None, score.flops, reply.seconds, worker.name, score.state)
+            )
         worker.task = None
 
     def _blame(self, worker: Worker, fault: Fault, reason: str, seconds: float = 0) -> None:

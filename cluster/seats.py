@@ -114,7 +114,7 @@ class Seating:
         if not self.uses_gpus and not self._local and self._worker_memory:
             bundle["memory"] = self._worker_memory
         selector = [{"ray.io/node-id": f"!in({','.join(self._avoided)})"}] if self._avoided else None
-        group = placement_group([bundle], bundle_label_selector=selector)  # type: ignore[arg-type]
+        group = placement_group([bundle], bundle_label_selector=selector)
         return Seat(group, self.uses_gpus, math.floor(1e4 / self.workers_per_seat) / 1e4)  # Ray counts in 1/10,000s
 
     def _release(self, seat: Seat) -> None:

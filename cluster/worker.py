@@ -11,7 +11,7 @@ from .shipping import code_digest
 from .triage import Task
 
 # No restarts or retries by Ray: they would hide the cause, and rerun a genome that kills its worker.
-_RemoteActor: Any = ray.remote(max_concurrency=2)(Actor)
+_RemoteActor: Any = ray.remote(Actor)
 
 
 class Worker:
@@ -20,9 +20,10 @@ class Worker:
         self.name, self.seat, self.node = name, seat, seat.node
         self.description: str | None = None  # None until it has started
         self.task: Task | None = None
+        self.last_id: int | None = None
         self.has_shared = False  # its GPU, during this task
         self.stalled_seconds = 0.0
-        self._actor = _RemoteActor.options(**seat.actor_options()).remote()
+        self._actor = _RemoteActor.options(max_concurrency=2, **seat.actor_options()).remote()
         self.call = self._actor.start.remote(job, code_digest(), seat.is_gpu)
         self._progress = Progress()
         self._question: Any = None
@@ -33,6 +34,7 @@ class Worker:
 
     def assign(self, task: Task) -> None:
         self.task, self.has_shared, self.stalled_seconds, self._progress = task, False, 0, Progress()
+        self.last_id = task.candidate.id
         self.call = self._actor.evaluate.remote(task.candidate)
 
     def watch(self, seconds: float) -> None:

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .evaluation import evaluate
+    from .final import train
     from .folder import read_history
     from .optimizer import Optimizer
     from .runs import SearchResult, resume, search
 
-__all__ = ["Optimizer", "SearchResult", "evaluate", "read_history", "resume", "search"]
+__all__ = ["Optimizer", "SearchResult", "evaluate", "read_history", "resume", "search", "train"]
 
-_MODULES = {"Optimizer": "optimizer", "evaluate": "evaluation", "read_history": "folder"}
+_MODULES = {"Optimizer": "optimizer", "evaluate": "evaluation", "read_history": "folder", "train": "final"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import sys
 import time
 from collections.abc import Callable
 from statistics import fmean
@@ -37,9 +38,8 @@ def seconds_left(history: History, activities: list[Activity], first_result: int
 
 
 class Display:
-    """Writes to `stream`, if there is one."""
-
-    def __init__(self, stream: TextIO | None) -> None:
+    def __init__(self, progress: TextIO | bool) -> None:
+        stream = sys.stderr if progress is True else progress or None
         self._console = Console(file=stream, quiet=stream is None, markup=False, highlight=False, emoji=False)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._first_result: int | None = None

@@ -9,10 +9,10 @@ from typing import Any, TextIO
 from nsganet.cluster.outcome import Outcome
 from nsganet.genome import Architecture, Candidate, Genome, Genotype, encode, plan_network
 
+from .display import Display
 from .loop import check_flops
 from .preparation import anchored, data_setting, open_pool, training_job
-from .runs import open_display
-from .settings import resolve_settings
+from .presets import resolve_settings, without_unset
 from .signals import deferring_signals
 from .starting import find_in_run, resolve_architecture
 
@@ -42,11 +42,10 @@ def evaluate(
     genotypes = [resolve_architecture(source) for source in sources]
     found = find_in_run(sources[0]) if sources and data is None and not (preset or config) else None
     if found:
-        given = {name: value for name, value in settings.items() if value is not None}
-        chosen = found[0].settings.changed(**{"address": None} | given)
+        chosen = found[0].settings.changed(**{"address": None} | without_unset(settings))
     else:
         chosen = anchored(resolve_settings(preset, config, data=data_setting(data), **settings))
-    display = open_display(progress)
+    display = Display(progress)
     job = training_job(chosen, data, display)
     outcomes: dict[Genotype, Outcome] = {}
     distinct = list(dict.fromkeys(genotypes))

@@ -16,10 +16,12 @@ from nsganet.genome import InputError, RunError
 from .events import Event, Header
 from .history import History
 from .journal import Journal, replay
-from .settings import Settings, read_settings_file
+from .presets import read_settings_file
+from .settings import Settings
 
 JOURNAL = "journal.jsonl"
 SETTINGS = "settings.toml"
+REPORT = "report.html"
 _LOCK = ".lock"
 _RESERVE = ".reserve"
 _RESERVE_BYTES = 1 << 18
@@ -58,17 +60,20 @@ def is_live(folder: Path) -> bool:
         return False
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: str | bytes) -> None:
     """Readers and crashes see the old file or the new one, never a part."""
     unfinished = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with unfinished.open("w", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with unfinished.open("wb") as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         unfinished.replace(path)
+    except OSError as error:
+        raise RunError(f"can't write {path}: {error.strerror}") from error
     finally:
-        unfinished.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            unfinished.unlink()
 
 
 class RunFolder:
@@ -92,8 +97,7 @@ class RunFolder:
 
     def save_settings(self, settings: Settings) -> None:
         values = settings.model_dump(mode="json", exclude_none=True, exclude={"address"})
-        with self._writing():
-            write_whole(self.path / SETTINGS, _SETTINGS_TITLE + tomli_w.dumps(values))
+        write_whole(self.path / SETTINGS, _SETTINGS_TITLE + tomli_w.dumps(values))
 
     def open_journal(self, header: Header) -> History:
         """From here on, what the history records is on disk first. `header` starts a new run."""
@@ -145,17 +149,23 @@ class RunFolder:
 
 
 @contextlib.contextmanager
-def locked(path: Path) -> Iterator[RunFolder]:
+def exclusive(path: Path) -> Iterator[None]:
+    """Make the folder, and keep other drivers out of it. The lock ends with the process."""
     lock = FileLock(path / _LOCK, timeout=0.5)  # `status` holds it for an instant
     try:
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise InputError(f"{path} is in use by a running search: see `nsganet status {path}`") from None
+        raise InputError(f"{path} is in use by another nsganet command that is still running") from None
     except OSError as error:
         raise InputError(f"can't write to {path}: {error.strerror}") from error
     try:
-        with contextlib.closing(RunFolder(path)) as folder:
-            yield folder
+        yield
     finally:
         lock.release()
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[RunFolder]:
+    with exclusive(path), contextlib.closing(RunFolder(path)) as folder:
+        yield folder

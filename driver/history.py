@@ -135,10 +135,13 @@ class History:
         return [measured[index] for index in front_indices(self.objectives(measured))]
 
     def hypervolume(self, front: list[Scored]) -> float:
-        """The share that `front` dominates of the box up to 100% error and the first generation's highest cost."""
-        first_generation = self.trials[: self.end_of(1)] if front else []
+        return self.dominated_share(self.objectives(front))
+
+    def dominated_share(self, points: Points) -> float:
+        """Of the box up to 100% error and the first generation's highest cost."""
+        first_generation = self.trials[: self.end_of(1)] if len(points) else []
         worst = max((getattr(trial.bred, self.settings.cost) for trial in first_generation), default=1)
-        return hypervolume(self.objectives(front), (100, worst)) / (100 * worst)
+        return hypervolume(points, (100, worst)) / (100 * worst)
 
     def _add_generation(self, event: Generation) -> None:
         self.predictor = self.predictor if event.predictor is None else event.predictor

@@ -32,7 +32,7 @@ def _duel(objectives: Points, crowding: Points, _: object, pairs: Rows, random_s
     a, b = pairs.T
     a_better, b_better = (objectives[a] < objectives[b]).any(axis=1), (objectives[b] < objectives[a]).any(axis=1)
     by_crowding = np.where(crowding[a] == crowding[b], random_state.random(len(a)) < 0.5, crowding[a] > crowding[b])
-    return np.where(np.where(a_better != b_better, a_better, by_crowding), a, b)
+    return np.asarray(np.where(np.where(a_better != b_better, a_better, by_crowding), a, b))
 
 
 def select(objectives: Points, crowding: Points, matings: int, rng: np.random.Generator) -> Rows:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nsganet.genome import Candidate, Genome, InputError, Scaffold, canonical
+from nsganet.genome import Candidate, Genome, InputError, canonical
 from nsganet.genome.layers import Pair
 from nsganet.genome.plan import as_pair
 
@@ -14,9 +14,10 @@ from . import operators
 from .events import Bred, Generation, Header, Result, Survivors
 from .history import History, Scored
 from .nursery import Child, Limits, Nursery
+from .presets import resolve_settings
 from .retraining import choose_repeats
 from .screening import Screening, screen
-from .settings import Settings, resolve_settings
+from .settings import Settings
 from .starting import starting_genomes
 
 _BREEDING, _SURVIVAL = 0, 1
@@ -39,7 +40,7 @@ class Optimizer:
 
     def __init__(self, *, classes: int = 10, image_size: int | Pair = 32, in_channels: int = 3, **given: Any) -> None:
         settings = resolve_settings(demo=False, **given)
-        scaffold = Scaffold(settings.channels, settings.layers, classes, as_pair(image_size), in_channels)
+        scaffold = settings.scaffold(classes, as_pair(image_size), in_channels)
         self._adopt(
             History(Header(settings=settings, scaffold=scaffold, start_from=starting_genomes(settings, scaffold)))
         )

@@ -1,12 +1,14 @@
 """Fronts of two minimised objectives, as rows of (error, cost)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Points = NDArray[np.float64]
 
 
-def as_points(rows: ArrayLike) -> Points:
+def as_points(rows: Sequence[tuple[float | None, float]]) -> Points:
     return np.asarray(rows, np.float64).reshape(-1, 2)
 
 

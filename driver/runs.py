@@ -1,7 +1,6 @@
 """Starting and resuming a search."""
 
 import contextlib
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TextIO
 
-from nsganet.genome import Candidate, InputError, RunError, Scaffold
+from nsganet.genome import Candidate, InputError, RunError
 from nsganet.workers.job import FunctionJob, Job
 
 from .display import Display
@@ -19,8 +18,9 @@ from .history import History, Scored
 from .loop import SearchLoop
 from .optimizer import Optimizer, overlap_for
 from .preparation import anchored, data_setting, open_pool, summarise, training_job
+from .presets import resolve_settings, without_unset
 from .report import write_report
-from .settings import RESUMABLE, Settings, resolve_settings, spelled
+from .settings import RESUMABLE, Settings, spelled
 from .signals import deferring_signals
 from .starting import starting_genomes
 
@@ -78,7 +78,7 @@ def search(
         folder.check_unused()
         try:
             folder.save_settings(chosen)  # first, so that a run killed while it reads its data can be resumed
-            return _drive(folder, chosen, _Inputs(data, evaluate, open_display(progress), classes, in_channels))
+            return _drive(folder, chosen, _Inputs(data, evaluate, Display(progress), classes, in_channels))
         except InputError:
             if not (folder.history and folder.history.results):
                 folder.discard(remove_folder=is_new)  # so that the corrected command can use the same folder
@@ -97,7 +97,7 @@ def resume(
     path = locate(folder)
     if not (path / JOURNAL).exists() and not (path / SETTINGS).exists():
         raise InputError(f"{folder} holds no run: it has no {JOURNAL}")
-    given = {name: value for name, value in (changes | {"data": data_setting(data)}).items() if value is not None}
+    given = without_unset(changes | {"data": data_setting(data)})
     with locked(path) as run:
         if run.history is None:
             run.check_unused()
@@ -105,11 +105,7 @@ def resume(
         settings = anchored(stored.changed(**(run.saved_settings() or {}) | given))
         if run.history:
             _check_changes(run.history, settings, evaluate)
-        return _drive(run, settings, _Inputs(data, evaluate, open_display(progress)))
-
-
-def open_display(progress: TextIO | bool) -> Display:
-    return Display(sys.stderr if progress is True else progress or None)
+        return _drive(run, settings, _Inputs(data, evaluate, Display(progress)))
 
 
 def _check_changes(history: History, settings: Settings, evaluate: Evaluate | None) -> None:
@@ -136,8 +132,7 @@ def _prepare(settings: Settings, inputs: _Inputs, earlier: Header | None) -> tup
         raise InputError(f"evaluate should be a function (got {inputs.evaluate!r:.60})")
     else:
         job = FunctionJob(inputs.evaluate)
-        size = settings.image_size or (32, 32)
-        scaffold = Scaffold(settings.channels, settings.layers, inputs.classes, size, inputs.in_channels)
+        scaffold = settings.scaffold(inputs.classes, settings.image_size or (32, 32), inputs.in_channels)
         if settings.data and not earlier:
             scaffold = training_job(settings, inputs.data, inputs.display).scaffold
     if earlier and earlier.data != summary:
@@ -152,7 +147,7 @@ def _drive(folder: RunFolder, settings: Settings, inputs: _Inputs) -> SearchResu
     if earlier and earlier.finished and (earlier.exhausted or settings.evaluations == earlier.settings.evaluations):
         write_report(folder.path, earlier)
         return SearchResult(folder.path, earlier)
-    job, header = _prepare(settings, inputs, earlier and earlier.header)
+    job, header = _prepare(settings, inputs, earlier.header if earlier else None)
     with deferring_signals() as signals, contextlib.closing(display):
         history = folder.open_journal(header)
         before = history.elapsed
@@ -172,7 +167,7 @@ def _drive(folder: RunFolder, settings: Settings, inputs: _Inputs) -> SearchResu
                     loop.advance()
                     display.update(history, pool.activities(), before + time.monotonic() - started)
             finally:
-                with contextlib.suppress(OSError):  # the journal is what counts, and `report` can draw it later
+                with contextlib.suppress(RunError):  # the journal is what counts, and `report` can draw it later
                     write_report(folder.path, history)
         if folder.disk_full and not history.finished:
             raise RunError(f"the disk that holds {folder.path} is full: every finished training is saved")

@@ -1,19 +1,17 @@
 """The one settings model behind the flags, the TOML file and the Python API."""
 
 import difflib
-import os
 import re
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic.fields import FieldInfo
 
-from nsganet.genome import OPERATIONS, InputError, SearchSpace
+from nsganet.genome import OPERATIONS, InputError, Scaffold, SearchSpace
 from nsganet.genome.genotype import MAX_BLOCKS
 from nsganet.genome.plan import MAX_CHANNELS, MAX_LAYERS
-from nsganet.genome.text import read_text
 from nsganet.workers.recipe import OptimizerName, Recipe
 
 from .quantities import Count, ImageSize, Seconds
@@ -99,20 +97,31 @@ class PoolSettings(BaseModel):
     hang_timeout: Seconds | None = Field(None, description="Replace a worker after this long without progress")
 
 
-class Settings(PoolSettings, SearchSettings, TrainingSettings, DataSettings):
+class FinalOptions(BaseModel):
+    increment: int = Field(
+        0, ge=0, le=MAX_CHANNELS, description="Grow the width by this after each cell, not by doubling"
+    )
+    se: bool = Field(False, description="Add squeeze-and-excitation to each cell")
+    auxiliary: bool = Field(False, description="Train with an auxiliary head")
+    drop_path: float = Field(0, ge=0, lt=1, description="The rate that drop-path rises to")
+    cutout: int = Field(0, ge=0, le=4096, description="Side of a square to blank in each image")
+
+
+class CommonSettings(PoolSettings, TrainingSettings, DataSettings):
+    """What a search and a final training share."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _no_booleans_for_numbers(cls, given: Any) -> Any:
         for name, value in given.items() if isinstance(given, dict) else ():
-            if isinstance(value, bool) and name in cls.model_fields and not is_switch(name):
+            if isinstance(value, bool) and name in cls.model_fields and not is_switch(cls.model_fields[name]):
                 raise ValueError(f"{spelled(name)} can't be {str(value).lower()}")
         return given
 
-    @property
-    def space(self) -> SearchSpace:
-        return SearchSpace(self.blocks, self.ops)
+    def scaffold(self, classes: int, image_size: tuple[int, int], in_channels: int) -> Scaffold:
+        return Scaffold(self.channels, self.layers, classes, image_size, in_channels)
 
     def recipe(self, mirrorable: bool | None) -> Recipe:
         as_the_paper = self.optimizer == "sgd"
@@ -140,84 +149,28 @@ class Settings(PoolSettings, SearchSettings, TrainingSettings, DataSettings):
         raise InputError(f"{spelled(name)} {reason} (got {problem['input']!r:.80})")
 
 
-RESUMABLE = ("evaluations", "time_limit", "data", *PoolSettings.model_fields)  # what a resumed run may change
+class Settings(SearchSettings, CommonSettings):
+    @property
+    def space(self) -> SearchSpace:
+        return SearchSpace(self.blocks, self.ops)
 
-PRESETS: dict[str, dict[str, Any]] = {
-    # Spelled out in full, so that it stays the paper's when the defaults change.
-    "paper": {
-        "data": "cifar10",
-        "split": "paper",
-        "channels": 16,
-        "layers": 8,
-        "epochs": 20,
-        "batch_size": 128,
-        "optimizer": "sgd",
-        "blocks": 5,
-        "ops": OPERATIONS,
-        "population": 40,
-        "offspring": 20,
-        "evaluations": 620,
-        "strategy": "plain",
-        "overlap": 0,
-        "retrain": 0,
-    },
-    "cpu": {
-        "image_size": 16,
-        "train_size": 4096,
-        "val_size": 2000,
-        "channels": 8,
-        "layers": 5,
-        "epochs": 1,
-        "batch_size": 64,
-        "population": 20,
-        "evaluations": 100,
-    },
-    "demo": {
-        "data": "digits",
-        "channels": 4,
-        "layers": 3,
-        "epochs": 2,
-        "batch_size": 32,
-        "population": 12,
-        "evaluations": 60,
-    },
-}
+
+class FinalSettings(FinalOptions, CommonSettings):
+    def scaffold(self, classes: int, image_size: tuple[int, int], in_channels: int) -> Scaffold:
+        return replace(super().scaffold(classes, image_size, in_channels), increment=self.increment, se=self.se)
+
+    def recipe(self, mirrorable: bool | None) -> Recipe:
+        return replace(
+            super().recipe(mirrorable), cutout=self.cutout, drop_path=self.drop_path, auxiliary=self.auxiliary
+        )
+
+
+RESUMABLE = ("evaluations", "time_limit", "data", *PoolSettings.model_fields)  # what a resumed run may change
 
 
 def spelled(name: str) -> str:
     return name.replace("_", "-")
 
 
-def is_switch(name: str) -> bool:
-    return Settings.model_fields[name].annotation in (bool, bool | None)
-
-
-def read_settings_file(path: Path) -> dict[str, Any]:
-    """Paths in the file are relative to it."""
-    try:
-        table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
-    given = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    if len(given) < len(table):
-        raise InputError(f"{path} gives one setting twice, in two spellings")
-
-    def located(value: Any) -> Any:
-        if isinstance(value, list):
-            return [located(item) for item in value]
-        return str(path.parent / value) if isinstance(value, str) and os.path.exists(path.parent / value) else value  # noqa: PTH110
-
-    return given | {name: located(given[name]) for name in ("data", "start_from") if name in given}
-
-
-def resolve_settings(
-    preset: str | None = None, config: str | Path | None = None, *, demo: bool = True, **given: Any
-) -> Settings:
-    """What is given wins over the file, and the file over the preset. Without other data, the preset is the demo."""
-    chosen = read_settings_file(Path(config).expanduser()) if config else {}
-    preset_in_file = chosen.pop("preset", None)
-    chosen |= {name: value for name, value in given.items() if value is not None}
-    preset = preset or preset_in_file or ("demo" if demo and chosen.get("data", "digits") == "digits" else None)
-    if preset is not None and str(preset).lower() not in PRESETS:
-        raise InputError(f"preset should be one of {', '.join(PRESETS)} (got {preset!r})")
-    return Settings.checked(PRESETS.get(str(preset).lower(), {}) | chosen)
+def is_switch(field: FieldInfo) -> bool:
+    return field.annotation in (bool, bool | None)

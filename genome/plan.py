@@ -39,6 +39,11 @@ class Scaffold:
             if not least <= value <= most:
                 raise InputError(f"{name} must be from {least} to {most:,}, not {value}")
 
+    @property
+    def reductions(self) -> tuple[int, int]:
+        """The indices of the reduction cells. With a single cell, they are the same."""
+        return self.layers // 3, 2 * self.layers // 3
+
 
 class CellPlan(NamedTuple):
     cell: Cell
@@ -89,7 +94,7 @@ def plan_network(genotype: Genotype, scaffold: Scaffold) -> NetworkPlan:
 @lru_cache(maxsize=64)
 def _stages(scaffold: Scaffold) -> list[tuple[bool, int, bool]]:
     """For each cell: whether it reduces, its width, and whether the cell before it reduced."""
-    reductions = {scaffold.layers // 3, 2 * scaffold.layers // 3}
+    reductions = set(scaffold.reductions)
     stages = []
     for index in range(scaffold.layers):
         doubled = scaffold.channels << sum(reduction <= index for reduction in reductions)

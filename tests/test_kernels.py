@@ -57,7 +57,7 @@ def test_every_operation_at_both_strides(operation, batch, size, channels):
 @given(
     genome=genomes(max_blocks=5),
     batch=st.integers(6, 35),
-    size=st.tuples(st.integers(1, 9), st.integers(3, 9)),  # with fewer pixels, BN leaves only rounding noise
+    size=st.tuples(st.integers(1, 9), st.integers(1, 9)),
     channels=st.integers(2, 6),
     layers=st.integers(1, 5),
     in_channels=st.integers(1, 4),
@@ -69,6 +69,10 @@ def test_whole_networks(genome, batch, size, channels, layers, in_channels):
 @pytest.mark.parametrize("name", ["darts", "nasnet", "amoebanet", "enas"])
 def test_cells_that_choose_their_own_outputs(name):
     check_against_modules(name, 4, (6, 6), 3, layers=4)
+
+
+def test_reducing_a_single_pixel():
+    check_against_modules([2, 0, 3, 1] * 2, 16, (1, 1), 4, layers=4)
 
 
 def test_downsampling_stem():

@@ -17,7 +17,22 @@ from sklearn.datasets import load_digits
 
 from nsganet.driver import read_history
 
-SMALL = ["--channels", "4", "--layers", "3", "--blocks", "2", "--epochs", "1", "--batch-size", "32", "--population", "10", "--offspring", "3"]
+SMALL = [
+    "--channels",
+    "4",
+    "--layers",
+    "3",
+    "--blocks",
+    "2",
+    "--epochs",
+    "1",
+    "--batch-size",
+    "32",
+    "--population",
+    "10",
+    "--offspring",
+    "3",
+]
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 import pytest
 
-from nsganet.driver.settings import Settings, resolve_settings
+from nsganet.driver.presets import resolve_settings
+from nsganet.driver.settings import Settings
 from nsganet.genome import InputError
 from nsganet.workers.recipe import Recipe
 

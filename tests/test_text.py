@@ -28,7 +28,7 @@ LOGGED_GENOME = (
         f"genes = {GENES}  # 2 blocks",
         FLAT,
         FLAT.replace("'", '"').replace("[2, 3]", "range(2, 4)").replace("[3]", "list(range(3, 4))"),
-        f"# the best (so far\nBEST_V2 = Genotype(\n    normal=({NORMAL},),  # it's normal\n\treduce=[{REDUCE}],\n  x=f(),\n)",
+        f"# best (so far\nBEST_2 = Genotype(\n  normal=({NORMAL},),  # it's\n\treduce=[{REDUCE}],\n  x=f(),\n)",
         f"Genotype([{NORMAL}], [3], [{REDUCE}], (2, 3))",
         FLAT.replace("[('", "[[('").replace(")], ", ")]], ").replace("1), ('skip", "1)], [('skip"),
         "05/01 10:02:11 AM Architecture = " + FLAT.replace(", 0)", ", np.int64(0))"),
@@ -42,7 +42,8 @@ def test_ways_of_writing_one_architecture(text, tmp_path):
 
 
 def test_a_log_gives_each_network_once_and_is_not_one_architecture():
-    log = f"10:02 {LOGGED_GENOME}\n10:02 Architecture = {FLAT}\n10:03 valid_acc 81.2\n10:04 Architecture = {PUBLISHED['darts']}"
+    log = f"10:02 {LOGGED_GENOME}\n10:02 Architecture = {FLAT}\n10:03 valid_acc 81.2\n"
+    log += f"10:04 Architecture = {PUBLISHED['darts']}"
     assert read_architectures(log) == [decode(GENES), PUBLISHED["darts"]]
     with pytest.raises(InputError, match="holds 2 architectures"):
         read_architecture(log)

@@ -9,7 +9,7 @@ import torch
 from nsganet.genome import Candidate, Scaffold, decode
 from nsganet.workers import build_network, graph_check, training
 from nsganet.workers.batches import DeviceData
-from nsganet.workers.cuda_graph import CaptureError
+from nsganet.workers.cuda_graph import CaptureError, rewinding
 from nsganet.workers.data import Split, load_dataset
 from nsganet.workers.job import CandidateError, OutOfMemoryError, TrainingJob
 from nsganet.workers.recipe import Recipe
@@ -41,7 +41,7 @@ def score(dataset, recipe, candidate=CANDIDATE, use_gpu=False, progress=lambda d
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_every_optimizer_learns_the_digits(digits, optimizer, device):
     progress = []
-    error, flops = score(
+    error, flops, _ = score(
         digits, Recipe(optimizer, 4, 32, crop=False), use_gpu=device == "cuda", progress=progress.append
     )
     assert error < 12
@@ -86,9 +86,8 @@ def test_an_epoch_reads_nothing_back_from_the_device(digits, optimizer, monkeypa
 def test_rewinding_leaves_no_trace_of_warm_up_steps(digits, optimizer):
     data, recipe = DeviceData(digits, CPU), Recipe(optimizer, 1, 256)
     fresh, warmed = Trainer(network(), data, recipe), Trainer(network(), data, recipe)
-    rewind = warmed.rewinder()
-    warmed.train_epoch(0, seed=1)
-    rewind()
+    with rewinding(warmed.state()):
+        warmed.train_epoch(0, seed=1)
     for trainer in (fresh, warmed):
         trainer.train_epoch(0, seed=0)
     torch.testing.assert_close(warmed.network.state_dict(), fresh.network.state_dict(), atol=0, rtol=0)
@@ -132,7 +131,7 @@ def test_balanced_error_weighs_classes_alike(digits):
 def test_divergence_and_lack_of_memory_are_the_candidates_failures(digits, monkeypatch):
     with pytest.raises(CandidateError, match="diverged"):
         score(digits, Recipe("sgd", 1, 64, learning_rate=1e30))
-    monkeypatch.setattr(Trainer, "train", lambda self, seed: np.empty(1 << 60, np.uint8))
+    monkeypatch.setattr(Trainer, "train", lambda self, *arguments: np.empty(1 << 60, np.uint8))
     with pytest.raises(OutOfMemoryError):
         score(digits, Recipe("sgd", 1, 64))
 
@@ -140,7 +139,7 @@ def test_divergence_and_lack_of_memory_are_the_candidates_failures(digits, monke
 def faulty_graph(fault):
     """What a capture gone wrong would compute, on CPU."""
 
-    def wrap(step, rewind):
+    def wrap(step, state):
         first = []
 
         def replay(images, labels):
@@ -148,9 +147,8 @@ def faulty_graph(fault):
                 first.extend([images, labels, float(step.__self__.updater.rate)])
                 if fault == "capture":
                     raise CaptureError("not permitted")
-                step(images, labels)
-                if fault != "warm-up":
-                    rewind()
+                with rewinding([] if fault == "warm-up" else state):
+                    step(images, labels)
             if fault == "rate":
                 step.__self__.updater.rate.fill_(first[2])
             return step(*first[:2]) if fault == "batch" else step(images, labels)

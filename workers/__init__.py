@@ -1,17 +1,19 @@
-"""One architecture in, a network or its score out."""
+"""One architecture in, a trained network or its score out."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .model import load_model
     from .network import build_network
 
-__all__ = ["build_network"]
+__all__ = ["build_network", "load_model"]
+
+_MODULES = {"build_network": "network", "load_model": "model"}
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use: the driver reads data through this package, and needn't wait for torch.
-    if name == "build_network":
-        from .network import build_network
-
-        return build_network
+    if name in _MODULES:
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,8 @@
 """A training step captured as a CUDA graph, which replaces thousands of launches with one."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -13,11 +14,20 @@ class CaptureError(RuntimeError):
     """The step could not be captured."""
 
 
-class GraphedStep:
-    """Wraps `step`, capturing it on the first call. `rewind` undoes the steps that warm it up."""
+@contextlib.contextmanager
+def rewinding(state: list[Tensor]) -> Iterator[None]:
+    """Puts the tensors' values back afterwards, in place."""
+    saved = [tensor.clone() for tensor in state]
+    yield
+    for tensor, original in zip(state, saved, strict=True):
+        tensor.copy_(original)
 
-    def __init__(self, step: Callable[[Tensor, Tensor], Tensor], rewind: Callable[[], None]) -> None:
-        self._step, self._rewind = step, rewind
+
+class GraphedStep:
+    """Wraps `step`, capturing it on the first call. `state` is every tensor that a step changes."""
+
+    def __init__(self, step: Callable[[Tensor, Tensor], Tensor], state: list[Tensor]) -> None:
+        self._step, self._state = step, state
         self._graph: torch.cuda.CUDAGraph | None = None
 
     def __call__(self, images: Tensor, labels: Tensor) -> Tensor:
@@ -30,14 +40,14 @@ class GraphedStep:
         return self._loss
 
     def _capture(self) -> torch.cuda.CUDAGraph:
-        # Warming up lets cuDNN choose its algorithms and the optimiser make its state, which a capture can't do.
+        # Warming up lets cuDNN choose its algorithms, which a capture can't do.
         stream = _side_stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            for _ in range(_WARM_UP_STEPS):
-                self._step(self._images, self._labels)
-        torch.cuda.current_stream().wait_stream(stream)
-        self._rewind()
+        with rewinding(self._state):
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                for _ in range(_WARM_UP_STEPS):
+                    self._step(self._images, self._labels)
+            torch.cuda.current_stream().wait_stream(stream)
         graph = torch.cuda.CUDAGraph()
         try:
             with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):

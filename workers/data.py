@@ -34,12 +34,31 @@ class Dataset:
     mean: tuple[float, ...]  # of each channel's bytes in the training split
     deviation: tuple[float, ...]
     mirrorable: bool | None
+    value_range: tuple[float, float]
+    validation_is_test: bool
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.class_names, self.train.images.shape)).encode())
         for array in (*self.train, *self.validation):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+class _Selection(NamedTuple):
+    """Some of a part's images. `labels` covers the whole part."""
+
+    part: Part
+    labels: Labels
+    indices: Labels
+
+    def at_most(self, count: int | None, rng: np.random.Generator, setting: str) -> "_Selection":
+        """With the classes in proportion and none left out."""
+        if count is None or count >= len(self.indices):
+            return self
+        ranks, sizes = _class_ranks(self.labels[self.indices], rng)
+        if count < (classes := np.count_nonzero(ranks == 0)):
+            raise InputError(f"{setting} is {count}, fewer than the {classes} classes")
+        return self._replace(indices=np.sort(self.indices[np.argsort(ranks / sizes, kind="stable")[:count]]))
 
 
 def load_dataset(
@@ -49,55 +68,54 @@ def load_dataset(
     val_size: int | None = None,
     split_seed: int = 0,
     paper_split: bool = False,
+    final: bool = False,
 ) -> Dataset:
-    """`paper_split` validates on CIFAR-10's last 10,000 training images. Other data may be sorted, so it is ignored."""
+    """`paper_split` validates on CIFAR-10's last 10,000 training images. Other data may be sorted, so it is ignored.
+
+    With `final`, a test set takes the place of the validation split, whose images join the training.
+    """
     source = open_source(data)
     rng = np.random.default_rng(split_seed)
     classes, labels = np.unique(source.train.labels, return_inverse=True)
     names = tuple(map(str, classes))
     if len(names) < 2:
         raise InputError(f"data: at least two classes are needed, but the only one is {names[0]!r}")
-    train = np.arange(len(labels))
-    if source.validation:
-        validation_labels = _known_labels(source.validation, names)
-        validation = np.arange(len(validation_labels))
-    elif paper_split and isinstance(data, str | Path) and known_name(data) == "cifar10":
-        validation_labels, (train, validation) = labels, np.split(train, [PAPER_TRAIN_IMAGES])
+    train = _Selection(source.train, labels, np.arange(len(labels)))
+    test = source.open_test() if final else None
+    more_training = []
+    if test:
+        scored = _whole(test, names, "test")
+        more_training = [_whole(source.validation, names, "validation")] if source.validation and not train_size else []
+    elif source.validation:
+        scored = _whole(source.validation, names, "validation")
     else:
-        validation_labels, (train, validation) = labels, _hold_out(labels, names, rng)
-    if val_size is None and train_size is not None:
+        is_papers = paper_split and isinstance(data, str | Path) and known_name(data) == "cifar10"
+        held_out = train.indices >= PAPER_TRAIN_IMAGES if is_papers else _hold_out(labels, names, rng)
+        train, scored = (train._replace(indices=train.indices[chosen]) for chosen in (~held_out, held_out))
+    if val_size is None and train_size is not None and not final:
         val_size = max(train_size, 1000, len(names))  # or validation would take longer than training
-    train = _subsample(train, labels, train_size, rng, "train-size")
-    validation = _subsample(validation, validation_labels, val_size, rng, "val-size")
+    selections = [
+        train.at_most(train_size, rng, "train-size"),
+        *more_training,
+        scored.at_most(val_size, rng, "val-size"),
+    ]
 
     size = image_size or source.train.size
-    _check_memory(len(train) + len(validation), size)
-    if source.validation:
-        images = _joined(source.train.read(train, size), source.validation.read(validation, size))
-    else:
-        images = source.train.read(np.concatenate([train, validation]), size)
-    train_images, validation_images = np.split(images, [len(train)])
-    return Dataset(
-        Split(train_images, labels[train]),
-        Split(validation_images, validation_labels[validation]),
-        names,
-        *_statistics(train_images),
-        source.mirrorable,
-    )
+    count = sum(len(selection.indices) for selection in selections)
+    _check_memory(count, size)
+    images = stack_images([selection.part.read(selection.indices, size) for selection in selections])
+    labels = np.concatenate([selection.labels[selection.indices] for selection in selections])
+    cut = count - len(selections[-1].indices)
+    splits = Split(images[:cut], labels[:cut]), Split(images[cut:], labels[cut:])
+    return Dataset(*splits, names, *_statistics(images[:cut]), source.mirrorable, source.train.value_range, bool(test))
 
 
-def _known_labels(validation: Part, names: tuple[str, ...]) -> Labels:
+def _whole(part: Part, names: tuple[str, ...], role: str) -> _Selection:
     number = {name: index for index, name in enumerate(names)}
     try:
-        return np.array([number[str(label)] for label in validation.labels])
+        return _Selection(part, np.array([number[str(label)] for label in part.labels]), np.arange(len(part.labels)))
     except KeyError as error:
-        raise InputError(f"data: the validation class {error} has no training images") from error
-
-
-def _joined(train: Pixels, validation: Pixels) -> Pixels:
-    if train.shape[3] != validation.shape[3] and {train.shape[3], validation.shape[3]} != {1, 3}:
-        raise InputError(f"data: training images have {train.shape[3]} channels, validation {validation.shape[3]}")
-    return stack_images([train, validation])
+        raise InputError(f"data: the {role} class {error} has no training images") from error
 
 
 def _class_ranks(labels: Labels, rng: np.random.Generator) -> tuple[Labels, Labels]:
@@ -109,23 +127,12 @@ def _class_ranks(labels: Labels, rng: np.random.Generator) -> tuple[Labels, Labe
     return ranks, counts[labels]
 
 
-def _hold_out(labels: Labels, names: tuple[str, ...], rng: np.random.Generator) -> tuple[Labels, Labels]:
+def _hold_out(labels: Labels, names: tuple[str, ...], rng: np.random.Generator) -> NDArray[np.bool_]:
     ranks, sizes = _class_ranks(labels, rng)
     if sizes.min() < 2:
         name = names[labels[sizes.argmin()]]
         raise InputError(f"data: the class {name!r} has one image, too few to split into training and validation")
-    held_out = ranks < np.maximum(1, np.round(sizes * VALIDATION_SHARE))
-    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
-
-
-def _subsample(indices: Labels, labels: Labels, count: int | None, rng: np.random.Generator, setting: str) -> Labels:
-    """At most `count` of `indices`, with the classes in proportion and none left out."""
-    if count is None or count >= len(indices):
-        return indices
-    ranks, sizes = _class_ranks(labels[indices], rng)
-    if count < (classes := np.count_nonzero(ranks == 0)):
-        raise InputError(f"{setting} is {count}, fewer than the {classes} classes")
-    return np.sort(indices[np.argsort(ranks / sizes, kind="stable")[:count]])
+    return np.asarray(ranks < np.maximum(1, np.round(sizes * VALIDATION_SHARE)))
 
 
 def _check_memory(count: int, size: Pair) -> None:

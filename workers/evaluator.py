@@ -8,10 +8,11 @@ import torch
 from nsganet.genome import Candidate, plan_network
 
 from .batches import DeviceData
+from .checkpoints import load_checkpoint, save_checkpoint, save_weights
 from .counting import count_flops
 from .cuda_graph import CaptureError
 from .graph_check import graph_fault
-from .job import CandidateError, OnProgress, OutOfMemoryError, Score, TrainingJob
+from .job import CandidateError, Epoch, OnProgress, OutOfMemoryError, Score, TrainingJob
 from .network import Network
 from .training import DivergedError, Trainer
 
@@ -25,6 +26,7 @@ class TrainingEvaluator:
         self._job = job
         self._data = DeviceData(job.dataset, torch.device("cuda" if use_gpu else "cpu"))
         self._eager_because: str | None = None
+        self._kept: tuple[Candidate, Trainer, int] | None = None  # with its FLOPs, for a final training's next epoch
         if use_gpu:
             torch.backends.cudnn.benchmark = True  # genomes share their shapes, so each is tuned once in a search
             self._eager_because = graph_fault(self._data, job.scaffold, job.recipe)
@@ -53,17 +55,33 @@ class TrainingEvaluator:
         finally:
             torch.set_flush_denormal(False)
             gc.collect()  # a trainer's buffers and graph sit in reference cycles
-            if not gc.get_freeze_count():
+            if not gc.get_freeze_count() and not self._kept:
                 gc.freeze()  # all is loaded by now, and later collections needn't walk it
             if self._data.device.type == "cuda":
                 torch.cuda.empty_cache()  # other workers may share the card
 
     def _score(self, candidate: Candidate, on_progress: OnProgress) -> Score:
-        seed = self._job.seed_for(candidate)
+        seed, recipe = self._job.seed_for(candidate), self._job.recipe
+        kept, self._kept = self._kept, None
+        if kept is None or kept[0].id != candidate.id or not getattr(candidate, "checkpoint", None):
+            kept = None  # frees its memory first
+            kept = candidate, *self._build(candidate, seed)
+        _, trainer, flops = kept
+        trainer.on_batch = on_progress
+        if not isinstance(candidate, Epoch):
+            trainer.train(seed)
+            return Score(trainer.error(self._job.balanced), flops)
+        if candidate.checkpoint:
+            load_checkpoint(trainer, candidate.checkpoint)
+        trainer.train(seed, range(candidate.number, candidate.number + 1))
+        if candidate.number + 1 == recipe.epochs:
+            return Score(trainer.error(self._job.balanced), flops, save_weights(trainer.network))
+        self._kept = kept
+        return Score(None, flops, save_checkpoint(trainer, epochs_done=candidate.number + 1))
+
+    def _build(self, candidate: Candidate, seed: int) -> tuple[Trainer, int]:
         torch.manual_seed(seed)
         network = Network(plan_network(candidate.genotype, self._job.scaffold))
         flops = count_flops(network)
         use_graph = self._data.device.type == "cuda" and not self._eager_because
-        trainer = Trainer(network, self._data, self._job.recipe, use_graph, on_progress)
-        trainer.train(seed)
-        return Score(trainer.error(self._job.balanced), flops)
+        return Trainer(network, self._data, self._job.recipe, use_graph), flops

@@ -44,7 +44,7 @@ def read_images(paths: list[str], size: Pair) -> Pixels:
 def stack_images(batches: list[Pixels]) -> Pixels:
     """Grey only if every batch is."""
     channels = max(batch.shape[3] for batch in batches)
-    return np.concatenate([np.broadcast_to(batch, (*batch.shape[:3], channels)) for batch in batches])
+    return np.concatenate([with_channels(batch, channels) for batch in batches])
 
 
 def resize_images(images: Pixels, size: Pair) -> Pixels:
@@ -56,3 +56,14 @@ def resize_images(images: Pixels, size: Pair) -> Pixels:
         for channels in channel_groups:
             target[:, :, channels] = _resized(Image.fromarray(source[:, :, channels]), size)
     return resized
+
+
+def with_channels(images: Pixels, channels: int) -> Pixels:
+    """Grey as colour, or colour as grey."""
+    if images.shape[3] == channels:
+        return images
+    if {images.shape[3], channels} != {1, 3}:
+        raise InputError(f"images of {images.shape[3]} channels can't be used where {channels} are expected")
+    if channels == 3:
+        return images.repeat(3, axis=3)
+    return np.stack([np.asarray(Image.fromarray(image).convert("L")) for image in images])[..., None]

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from nsganet.genome import Candidate, Cell, Genotype, Scaffold, plan_network
@@ -18,8 +18,17 @@ _TENSORS_PER_CELL = 50
 
 
 class Score(NamedTuple):
-    error: float
+    error: float | None  # None until the last epoch
     flops: int | None = None  # fvcore's count, where a network was built
+    state: bytes | None = None  # after an epoch of final training: a checkpoint, or in the end the model's weights
+
+
+@dataclass(frozen=True)
+class Epoch(Candidate):
+    """Final training goes to the workers an epoch at a time, so the driver holds every checkpoint."""
+
+    number: int = 0
+    checkpoint: bytes | None = field(default=None, repr=False)
 
 
 class CandidateError(Exception):
@@ -90,8 +99,11 @@ class FunctionJob:
         return self
 
     def __call__(self, candidate: Candidate, on_progress: OnProgress) -> Score:
-        error = self.function(candidate)
+        returned = self.function(candidate)
         try:
-            return Score(float(error))
+            error = float(returned)
         except (TypeError, ValueError):
-            raise CandidateError(f"evaluate returned {error!r:.60}, not a number") from None
+            raise CandidateError(f"evaluate returned {returned!r:.60}, not a number") from None
+        if not math.isfinite(error):
+            raise CandidateError(f"the error is {error}")
+        return Score(error)

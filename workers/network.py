@@ -1,5 +1,7 @@
 """Ordinary PyTorch modules, made from a network's plan."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -20,7 +22,7 @@ class ConvUnit(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.conv(x.relu() if self.relu else x)
-        return x if self.norm is None else self.norm(x)
+        return x if self.norm is None else cast(Tensor, self.norm(x))
 
 
 class FactorizedReduce(nn.Module):
@@ -85,13 +87,20 @@ class Cell(nn.Module):
         self.branches = nn.ModuleList(map(_chain, plan.branches))
         self.gate = SqueezeExcite(plan.output.channels, plan.squeezed) if plan.squeezed else nn.Identity()
 
-    def forward(self, before_last: Tensor, last: Tensor) -> Tensor:
+    def forward(self, before_last: Tensor, last: Tensor, drop_rate: Tensor | None = None) -> Tensor:
         states = [self.inputs[0](before_last), self.inputs[1](last)]
         for first in range(0, len(self.sources), 2):
-            a, b = (self.branches[index](states[self.sources[index]]) for index in (first, first + 1))
+            a, b = (self._branch(index, states[self.sources[index]], drop_rate) for index in (first, first + 1))
             states.append(a + b)
         output: Tensor = self.gate(torch.cat([states[state] for state in self.concat], dim=1))
         return output
+
+    def _branch(self, index: int, state: Tensor, drop_rate: Tensor | None) -> Tensor:
+        output: Tensor = self.branches[index](state)
+        if drop_rate is None or output is state:  # drop-path spares the identity
+            return output
+        kept = torch.rand(len(output), 1, 1, 1, device=output.device) >= drop_rate
+        return output * (kept / (1 - drop_rate)).to(output.dtype)
 
 
 class Network(nn.Module):
@@ -105,10 +114,16 @@ class Network(nn.Module):
         self.classifier = nn.Linear(plan.cells[-1].output.channels, plan.scaffold.classes)
 
     def forward(self, images: Tensor) -> Tensor:
-        before_last = last = self.stem(images)
+        return self.classify(self.cell_outputs(images)[-1])
+
+    def cell_outputs(self, images: Tensor, drop_rate: Tensor | None = None) -> list[Tensor]:
+        outputs = [self.stem(images)] * 2
         for cell in self.cells:
-            before_last, last = last, cell(before_last, last)
-        logits: Tensor = self.classifier(last.mean((2, 3)))
+            outputs.append(cell(outputs[-2], outputs[-1], drop_rate))
+        return outputs[2:]
+
+    def classify(self, features: Tensor) -> Tensor:
+        logits: Tensor = self.classifier(features.mean((2, 3)))
         return logits
 
 

@@ -40,6 +40,9 @@ class Updater:
         else:
             self._optimizer = torch.optim.AdamW([rest], betas=_ADAM_BETAS, fused=True, capturable=rest.is_cuda)
         self._optimizer.param_groups[0]["lr"] = self.rate
+        self._optimizer.step()  # at rate 0 it moves nothing, but makes the optimiser create its state
+        for tensor in self.state()[1:]:
+            tensor.zero_()
 
     def step(self) -> None:
         """Apply the gradients, then clear them."""
@@ -49,13 +52,10 @@ class Updater:
             self._muon.step(self.rate)
         self.gradients.zero_()
 
-    def forget(self) -> None:
-        """Return to the state before the first step, without moving any tensor."""
-        for state in self._optimizer.state.values():
-            for tensor in state.values():
-                tensor.zero_()
-        if self._muon:
-            self._muon.momentum.zero_()
+    def state(self) -> list[Tensor]:
+        """Every tensor that a step changes."""
+        moments = [tensor for state in self._optimizer.state.values() for _, tensor in sorted(state.items())]
+        return [self.weights, *moments, *([self._muon.momentum] if self._muon else [])]
 
 
 class _Muon:

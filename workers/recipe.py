@@ -18,6 +18,9 @@ class Recipe:
     flip: bool = False
     crop: bool = True
     learning_rate: float | None = None
+    cutout: int = 0  # the side of a square that is blanked in each image
+    drop_path: float = 0  # the rate that it rises to
+    auxiliary: bool = False
 
     def rate_at(self, step: int, steps_per_epoch: int) -> float:
         peak = self.learning_rate or LEARNING_RATES[self.optimizer]

@@ -57,7 +57,8 @@ class CompiledNetwork(nn.Module):
         self._images.copy_(self._to_lanes(images.flatten(2)))
         for call in self.tape.training if self.training else self.tape.inference:
             call()
-        return self._features.mean(2).flatten(1).T[: len(images)]
+        pooled: Tensor = self._features.mean(2).flatten(1).T
+        return pooled[: len(images)]
 
     def backpropagate(self, pooled_grad: Tensor) -> None:
         self._features_grad.copy_(self._to_lanes(pooled_grad[:, :, None] / self._features.shape[2]))
@@ -68,7 +69,7 @@ class CompiledNetwork(nn.Module):
         """(image, channel, pixel) to (channel, group, pixel, lane), with zeros in the spare lanes."""
         if spare := self.tape.groups * LANES - len(batch):
             batch = nn.functional.pad(batch, (0, 0, 0, 0, 0, spare))
-        return batch.unflatten(0, (-1, LANES)).permute(2, 0, 3, 1)
+        return torch.unflatten(batch, 0, (-1, LANES)).permute(2, 0, 3, 1)
 
 
 class _Body(torch.autograd.Function):

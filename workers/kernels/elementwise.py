@@ -89,7 +89,7 @@ def norm_backward(
     area = x.shape[1] // groups
     for channel in range(len(x)):
         mean, inverse, scale = moments[channel, 0], moments[channel, 1], affine[channel, 0]
-        plain, product = _sums(grad, np.float32(0), x, mean, channel, mask)
+        plain, product = _sums(grad, 0.0, x, mean, channel, mask)
         bias_grad[channel] += plain
         weight_grad[channel] += product * inverse
         for group in range(groups - 1, -1, -1):  # backwards, to start with what is still in the cache

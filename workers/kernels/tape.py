@@ -44,8 +44,8 @@ def _weight_and_grad(conv: nn.Conv2d) -> tuple[Floats, Floats]:
     return weight, grad
 
 
-def _floor(relu: bool) -> np.float32:
-    return np.float32(0 if relu else -np.inf)
+def _floor(relu: bool) -> float:
+    return 0.0 if relu else -math.inf
 
 
 class Tape:
@@ -88,7 +88,7 @@ class Tape:
 
         def reverse(grad: Floats) -> None:
             x_grad, accumulate = (x.data[:0], True) if x.role == "images" else self.grad_of(x)
-            if not accumulate and table.shape != (1, x.data.shape[1]):  # some pixels are read twice, or never
+            if not accumulate and not conv.kernel_size == conv.stride == (1, 1):  # some pixels are read twice, or never
                 self.backward.append(partial(x_grad.fill, 0))
                 accumulate = True
             tiles = self._scratch("grad tile", len(weight), dense.PITCH), self._scratch("result", 4, dense.PITCH)
@@ -118,7 +118,8 @@ class Tape:
     def norm(self, x: Value, norm: nn.BatchNorm2d) -> Value:
         out = Value(x.shape, x.data, np.empty_like(x.affine), x.role)
         moments = np.empty_like(x.affine)
-        state = map(_array, (norm.weight, norm.bias, norm.running_mean, norm.running_var))
+        state = _array(norm.weight), _array(norm.bias), _array(norm.running_mean), _array(norm.running_var)
+        assert norm.momentum is not None
         call = partial(
             elementwise.norm_forward, x.data, self._mask, *state, norm.momentum, norm.eps, moments, out.affine
         )

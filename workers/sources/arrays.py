@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,33 +20,37 @@ from .base import Part, Source
 # Keys of images and labels, in Keras's style and MedMNIST's.
 _TRAIN_KEYS = (("x_train", "y_train"), ("train_images", "train_labels"), ("images", "labels"), ("x", "y"))
 _VALIDATION_KEYS = (("x_val", "y_val"), ("x_valid", "y_valid"), ("val_images", "val_labels"))
+_TEST_KEYS = (("x_test", "y_test"), ("test_images", "test_labels"))
 
 
 def open_npz(path: Path) -> Source:
     if not zipfile.is_zipfile(path):
         raise InputError(f"data: {path} is neither a folder nor a whole .npz file")
+    train = _npz_part(path, _TRAIN_KEYS)
+    if train is None:
+        expected = ", or ".join(" and ".join(pair) for pair in _TRAIN_KEYS)
+        with np.load(path, allow_pickle=False) as archive:
+            raise InputError(f"data: {path} needs the arrays {expected}, but has {', '.join(archive.files) or 'none'}")
+    scaled_alike = partial(_npz_part, path, value_range=train.value_range)
+    return Source(train, scaled_alike(_VALIDATION_KEYS), open_test=lambda: scaled_alike(_TEST_KEYS))
+
+
+def _npz_part(
+    path: Path, names: tuple[tuple[str, str], ...], value_range: tuple[float, float] | None = None
+) -> Part | None:
     with np.load(path, allow_pickle=False) as archive:
         keys = {key.lower(): key for key in archive.files}
 
         def array(key: str) -> NDArray[Any]:
             try:
                 if archive.zip.getinfo(f"{keys[key]}.npy").file_size > psutil.virtual_memory().total // 2:
-                    raise ValueError("it is larger than half of this machine's memory")
+                    raise ValueError("it is larger than half of this machine's memory, so save a part of it")
                 return np.asarray(archive[keys[key]])
             except (ValueError, KeyError, OSError, zipfile.BadZipFile, zlib.error) as error:
                 raise InputError(f"data: can't read {keys[key]} in {path}: {error}") from error
 
-        def first_pair(names: tuple[tuple[str, str], ...]) -> tuple[NDArray[Any], NDArray[Any]] | None:
-            return next(((array(x), array(y)) for x, y in names if x in keys and y in keys), None)
-
-        train, validation = first_pair(_TRAIN_KEYS), first_pair(_VALIDATION_KEYS)
-    if train is None:
-        expected = ", or ".join(" and ".join(pair) for pair in _TRAIN_KEYS)
-        raise InputError(f"data: {path} needs the arrays {expected}, but has {', '.join(keys.values()) or 'none'}")
-    if validation is None:
-        return Source(part_from_arrays(*train, str(path)))
-    value_range = _value_range(train[0], str(path))  # both parts must be scaled alike
-    return Source(*(part_from_arrays(*pair, str(path), value_range) for pair in (train, validation)))
+        found = ((array(x), array(y)) for x, y in names if x in keys and y in keys)
+        return next((part_from_arrays(images, labels, str(path), value_range) for images, labels in found), None)
 
 
 def open_torch_dataset(dataset: Any) -> Source:
@@ -66,7 +71,7 @@ def open_torch_dataset(dataset: Any) -> Source:
     def read(indices: NDArray[np.int64], size: Pair) -> Pixels:
         return stack_images([resize_images(singles[index], size) for index in indices])
 
-    return Source(Part(_class_labels(labels, len(singles), "the Dataset"), singles[0].shape[1:3], read))
+    return Source(Part(_class_labels(labels, len(singles), "the Dataset"), singles[0].shape[1:3], read, value_range))
 
 
 def part_from_arrays(
@@ -74,11 +79,12 @@ def part_from_arrays(
 ) -> Part:
     images = _channels_last(images, name)
     own_range = _value_range(images, name)
+    value_range = value_range or own_range
 
     def read(indices: NDArray[np.int64], size: Pair) -> Pixels:
-        return resize_images(_to_bytes(images[indices], value_range or own_range), size)
+        return resize_images(_to_bytes(images[indices], value_range), size)
 
-    return Part(_class_labels(labels, len(images), name), images.shape[1:3], read)
+    return Part(_class_labels(labels, len(images), name), images.shape[1:3], read, value_range)
 
 
 def _channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:

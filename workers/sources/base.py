@@ -22,15 +22,15 @@ class Part:
     labels: NDArray[Any]
     size: Pair  # used unless the settings give one
     read: Callable[[NDArray[np.int64], Pair], Pixels]
+    value_range: tuple[float, float] = (0, 255)  # the source's values that became 0 and 255
 
 
 @dataclass(frozen=True)
 class Source:
-    """A search's view of the data, which has no test set."""
-
     train: Part
     validation: Part | None = None
     mirrorable: bool | None = None  # whether a horizontal flip keeps an image's class; None when unknown
+    open_test: Callable[[], Part | None] = lambda: None  # only final training calls it
 
 
 def cache_folder() -> Path:

@@ -37,7 +37,17 @@ def open_folder(root: Path) -> Source:
     # Vehicles have a class called "train": a split holds folders, a class holds images.
     if "train" not in splits or not _subfolders(splits["train"]):
         return Source(_part(root))
-    return Source(_part(splits["train"]), _part(splits["validation"]) if "validation" in splits else None)
+
+    def optional(split: str) -> Part | None:
+        return _part(splits[split]) if split in splits else None
+
+    # A test folder of loose files, as competitions have, holds no labels to score by.
+    has_labelled_test = "test" in splits and bool(_subfolders(splits["test"]))
+    return Source(
+        _part(splits["train"]),
+        optional("validation"),
+        open_test=lambda: optional("test") if has_labelled_test else None,
+    )
 
 
 def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
@@ -53,10 +63,10 @@ def _subfolders(folder: Path) -> list[Path]:
     return [Path(entry.path) for entry in _entries(folder) if entry.is_dir()]
 
 
-def _image_files(folder: str | Path) -> Iterator[str]:
+def image_files(folder: str | Path) -> Iterator[str]:
     for entry in _entries(folder):
         if entry.is_dir():
-            yield from _image_files(entry.path)
+            yield from image_files(entry.path)
         elif entry.name.lower().endswith(_SUFFIXES + _UNREADABLE_SUFFIXES):
             yield entry.path
 
@@ -65,7 +75,7 @@ def _part(folder: Path) -> Part:
     paths: list[str] = []
     labels: list[str] = []
     for class_folder in _subfolders(folder):
-        files = list(_image_files(class_folder))
+        files = list(image_files(class_folder))
         if not files:
             raise InputError(f"data: the class folder {class_folder} has no images")
         paths += files

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from nsganet.genome import InputError
 
 from .arrays import part_from_arrays
-from .base import Source, cache_folder
+from .base import Part, Source, cache_folder
 
 _TORCHVISION = {  # the class, and whether its images can be mirrored
     "cifar10": ("CIFAR10", True),
@@ -36,15 +37,21 @@ def open_named(name: str) -> Source:
         digits = load_digits()
         return Source(part_from_arrays(digits.images / 16, digits.target, name), mirrorable=False)
 
+    class_name, mirrorable = _TORCHVISION[name]
+    load = partial(_load, name, class_name)
+    return Source(load("train"), mirrorable=mirrorable, open_test=lambda: load("test"))
+
+
+def _load(name: str, class_name: str, split: str) -> Part:
     from torchvision import datasets
 
-    class_name, mirrorable = _TORCHVISION[name]
     root = cache_folder() / "datasets"
+    which = {"split": split} if name == "svhn" else {"train": split == "train"}
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            # Each class opens its training split unless told otherwise.
-            loaded = getattr(datasets, class_name)(root, download=True)
+            loaded = getattr(datasets, class_name)(root, download=True, **which)
     except (OSError, RuntimeError) as error:
-        raise InputError(f"data: can't download {name} ({error}). Put torchvision's files in {root}") from error
+        reason = " ".join(str(error).split())
+        raise InputError(f"data: can't download {name} ({reason}). Put torchvision's files in {root}") from error
     labels = np.asarray(loaded.labels if name == "svhn" else np.array(loaded.classes)[np.asarray(loaded.targets)])
-    return Source(part_from_arrays(np.asarray(loaded.data), labels, name), mirrorable=mirrorable)
+    return part_from_arrays(np.asarray(loaded.data), labels, name)

@@ -5,11 +5,19 @@ from collections.abc import Callable, Collection
 from typing import Annotated, Any, TypeVar
 
 import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
-from .settings import DataSettings, PoolSettings, SearchSettings, Settings, TrainingSettings, is_switch, spelled
+from ..settings import DataSettings, FinalOptions, PoolSettings, SearchSettings, TrainingSettings, is_switch, spelled
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
-_PANELS = {"Data": DataSettings, "Training": TrainingSettings, "Search": SearchSettings, "Workers": PoolSettings}
+_PANELS: dict[str, type[BaseModel]] = {
+    "Data": DataSettings,
+    "Training": TrainingSettings,
+    "Search": SearchSettings,
+    "Final training": FinalOptions,
+    "Workers": PoolSettings,
+}
 _REPEATABLE = ("start_from", "ops")
 
 
@@ -22,9 +30,9 @@ def with_settings(
         signature = inspect.signature(command)
         own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
         flags = [
-            _flag(name, panel, name not in shown, defaults)
+            _flag(name, field, panel, name not in shown, defaults)
             for panel, group in _PANELS.items()
-            for name in group.model_fields
+            for name, field in group.model_fields.items()
             if name in shown or name in hidden
         ]
         command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
@@ -34,9 +42,8 @@ def with_settings(
     return decorate
 
 
-def _flag(name: str, panel: str, hidden: bool, with_default: bool) -> inspect.Parameter:
-    field = Settings.model_fields[name]
-    kind: Any = bool if is_switch(name) else list[str] if name in _REPEATABLE else str
+def _flag(name: str, field: FieldInfo, panel: str, hidden: bool, with_default: bool) -> inspect.Parameter:
+    kind: Any = bool if is_switch(field) else list[str] if name in _REPEATABLE else str
     has_default = with_default and field.default is not None and kind is str
     option = typer.Option(
         f"--{spelled(name)}" + (f"/--no-{spelled(name)}" if kind is bool else ""),

@@ -1,0 +1,26 @@
+"""How good a search's front really is: its members' errors are measured afresh, not taken from the search."""
+
+import math
+
+from make_table import TABLE
+from proxy import read_table
+
+from nsganet.driver.pareto import as_points, hypervolume
+
+_ROWS = read_table(TABLE).values()
+REFERENCE = (max(row["error"] for row in _ROWS), max(row["flops"] for row in _ROWS))  # the worst random networks
+
+
+def judged(front, true_error, reference=REFERENCE):
+    """Hypervolume, in points of error averaged over the FLOPs up to the reference."""
+    points = as_points([(true_error(member.genome), member.flops) for member in front])
+    return hypervolume(points, reference) / reference[1]
+
+
+def fronts(history, step=10):
+    """Trainings -> the front that the search reported after that many."""
+    return {count: history.front(count) for count in range(step, history.total + 1, step)}
+
+
+def first_reaching(curve, target):
+    return next((count for count, volume in curve.items() if volume >= target), math.inf)

@@ -1,0 +1,57 @@
+"""Real searches on the CIFAR-10 proxy: ours against the plain method. Usage: real_search.py CIFAR10 FOLDER
+
+Runs are kept in FOLDER and resumed from there. Every front member is judged by three trainings with fresh seeds.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from judging import first_reaching, fronts, judged
+from proxy import RESULTS, fill_table
+
+from nsganet.driver import resume, search
+
+SEEDS = (0, 1, 2)
+FRESH = (101, 102, 103)
+PLAIN = {"strategy": "plain", "overlap": 0, "retrain": 0, "evaluations": 200}
+OURS = {"evaluations": 100}
+
+
+def finished_run(folder, data, evaluate=None, **settings):
+    if (folder / "journal.jsonl").exists():
+        return resume(folder, evaluate=evaluate, evaluations=settings["evaluations"], progress=False).history
+    return search(data, folder, evaluate=evaluate, preset="cpu", progress=False, **settings).history
+
+
+def training_seconds(history, count):
+    return sum(result.seconds for result in history.results if result.id < count)
+
+
+def main(data, folder):
+    runs = {
+        (name, seed): finished_run(Path(folder) / f"{name}-{seed}", data, seed=seed, **settings)
+        for name, settings in {"plain": PLAIN, "ours": OURS}.items()
+        for seed in SEEDS
+    }
+    reported = {key: fronts(history) if key[0] == "ours" else {200: history.front()} for key, history in runs.items()}
+    members = [member.genome for run in reported.values() for front in run.values() for member in front]
+    table = fill_table(RESULTS / "fresh_seeds.jsonl", data, [(g, "default", r) for g in members for r in FRESH])
+
+    def fresh_error(genome):
+        return np.mean([table[genome, "default", repeat]["error"] for repeat in FRESH])
+
+    print("| Seed | Plain, after 200 | Ours, after 100 | Ours reaches it after | Fewer trainings | Training seconds |")
+    for seed in SEEDS:
+        target = judged(reported["plain", seed][200], fresh_error)
+        curve = {count: judged(front, fresh_error) for count, front in reported["ours", seed].items()}
+        count = first_reaching(curve, target)
+        seconds = (
+            f"{training_seconds(runs['plain', seed], 200):.0f} and {training_seconds(runs['ours', seed], count):.0f}"
+        )
+        print(f"| {seed} | {target:.2f} | {curve[max(curve)]:.2f} | {count} | {200 / count:.1f} | {seconds} |")
+        print("  ", {count: round(volume, 2) for count, volume in curve.items()})
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,42 @@
+"""The command line. Each command loads what it needs as it runs, so those that don't train answer at once."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from nsganet.genome import InputError, RunError
+
+from .architectures import describe, evaluate
+from .common import show
+from .models import export, predict, train
+from .searching import front, report, resume, search, status
+
+_COMMANDS: list[Callable[..., None]] = [
+    search,
+    resume,
+    status,
+    front,
+    report,
+    describe,
+    evaluate,
+    train,
+    export,
+    predict,
+]
+
+
+def main() -> None:
+    app = typer.Typer(
+        help="Find the Pareto front of error against FLOPs for your images, then train a model from it.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for command in _COMMANDS:
+        app.command()(command)
+    try:
+        app(prog_name="nsganet")
+    except (InputError, RunError) as error:
+        show(f"error: {error}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -63,7 +63,7 @@ class Display:
         self._shown_at, self._shown = time.monotonic(), news
         front = history.front()
         summary = progress_summary(history, front)
-        timing = f"{len(activities)} workers, {show_duration(elapsed)} so far"
+        timing = f"{len(activities)} worker{'s' * (len(activities) != 1)}, {show_duration(elapsed)} so far"
         if left is not None:
             timing += f", about {show_duration(left)} left of {show_duration(elapsed + left)}"
         if not interactive:

@@ -127,7 +127,7 @@ def test_a_signal_stops_a_long_training_and_leaves_no_process(number, tmp_path):
     folder = tmp_path / "run"
     with started(NSGANET, "search", "--out", folder, "--epochs", 50_000, "--workers", 1) as driver:
         # Hours from the first result, the whole run's time is already estimated.
-        awaited = "left of" if number == signal.SIGINT else "workers" if number == signal.SIGHUP else "searching in"
+        awaited = "left of" if number == signal.SIGINT else "so far" if number == signal.SIGHUP else "searching in"
         assert any(awaited in line for line in driver.stdout)
         children = wait_until(lambda: driver.children(recursive=True))
         os.killpg(driver.pid, number) if number != signal.SIGTERM else driver.terminate()

@@ -1,6 +1,7 @@
 """The report's three charts."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -44,9 +45,9 @@ class Chart(Drawing):
             self.height - _TOP - _BOTTOM
         )
 
-    def steps(self, points: Sequence[Point], colour: str) -> None:
-        """Each y holds until the next x, and the last to the right edge."""
-        ends = [x for x, _ in points[1:]] + [self._xs[-1]]
+    def steps(self, points: Sequence[Point], colour: str, until: float | None = None) -> None:
+        """Each y holds until the next x, and the last to `until` or the right edge."""
+        ends = [x for x, _ in points[1:]] + [until or self._xs[-1]]
         corners = [self.at(x, y) for (start, y), end in zip(points, ends, strict=True) for x in (start, end)]
         self.shapes.append(Line(corners, colour, 2))
 
@@ -65,13 +66,17 @@ def _ticks(values: Sequence[float] | Points, preferred: Sequence[float] = ()) ->
     return [index * step for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
+def _short_count(count: float) -> str:
+    return re.sub(r"\.?0+(?=[kMG])", "", show_count(count))
+
+
 def _titles(history: History) -> tuple[str, str]:
     return "FLOPs" if history.settings.cost == "flops" else "Parameters", "Validation error, %"
 
 
 def candidates_chart(history: History, measured: list[Scored], front: list[Scored]) -> Chart:
     errors, costs = history.objectives(measured).T
-    chart = Chart(_titles(history), costs, errors, show_count, (1060, 440))
+    chart = Chart(_titles(history), costs, errors, _short_count, (1060, 440))
     on_front = {member.id for member in front}
     chart.steps([(cost, error) for error, cost in history.objectives(front).tolist()], ACCENT)
     for scored, error, cost in sorted(zip(measured, errors, costs, strict=True), key=lambda row: row[0].id in on_front):
@@ -86,7 +91,7 @@ def generations_chart(history: History) -> Chart:
     shown = sorted({round(last ** (step / (len(_AGES) - 1))) for step in range(len(_AGES))})
     fronts = {number: history.objectives(history.front(history.end_of(number))) for number in shown}
     errors, costs = np.vstack(list(fronts.values())).T
-    chart = Chart(_titles(history), costs, errors, show_count)
+    chart = Chart(_titles(history), costs, errors, _short_count)
     colours = _AGES[-len(shown) :]
     for points, colour in zip(fronts.values(), colours, strict=True):
         chart.steps([(cost, error) for error, cost in points.tolist()], colour)
@@ -108,5 +113,5 @@ def hypervolume_chart(history: History) -> Chart:
         points = np.column_stack([np.bincount(firsts[:count], errors[:count])[ids] / trainings[ids], costs[ids]])
         curve.append((results[count - 1].elapsed, history.dominated_share(points[front_indices(points)])))
     chart = Chart(("Time", "Hypervolume"), [0, history.elapsed], [volume for _, volume in curve], show_duration)
-    chart.steps(curve, ACCENT)
+    chart.steps(curve, ACCENT, until=history.elapsed)
     return chart

@@ -62,7 +62,7 @@ class Fitted:
         held_out = cross_val_predict(model, known, errors, cv=KFold(4, shuffle=True, random_state=0))
         self.unexplained = np.sqrt(np.var((errors - held_out)[:random_rows]) - self.noise**2)
         self._model = model.fit(known, errors)
-        self._seconds = np.polyfit(known[:, 0], seconds, 1)
+        self._seconds = np.polyfit(known[:random_rows, 0], seconds[:random_rows], 1)
         self.true_error = cache(self.true_error)
 
     def true_error(self, genome):

@@ -20,6 +20,7 @@ RECIPES = {
     "adamw": Recipe("adamw", 1, 64, crop=False),
     "paper": Recipe("sgd", 2, 128, flip=True),
     "long": Recipe("sgd", 10, 128, flip=True),
+    "long-default": Recipe("muon", 10, 64, flip=True),
 }
 
 

@@ -1,19 +1,21 @@
 """Real searches on the CIFAR-10 proxy: ours against the plain method. Usage: real_search.py CIFAR10 FOLDER
 
-Runs are kept in FOLDER and resumed from there. Every front member is judged by three trainings with fresh seeds.
+Runs are kept in FOLDER and resumed from there. Every front member is judged by two trainings with fresh seeds.
 """
 
+import json
 import sys
 from pathlib import Path
 
 import numpy as np
 from judging import first_reaching, fronts, judged
+from landscape import SEARCHED
 from proxy import RESULTS, fill_table
 
 from nsganet.driver import resume, search
 
 SEEDS = (0, 1, 2)
-FRESH = (101, 102, 103)
+FRESH = (101, 102)
 PLAIN = {"strategy": "plain", "overlap": 0, "retrain": 0, "evaluations": 200}
 OURS = {"evaluations": 100}
 
@@ -28,12 +30,23 @@ def training_seconds(history, count):
     return sum(result.seconds for result in history.results if result.id < count)
 
 
+def save_searched(histories):
+    """For the simulated landscape."""
+    rows = (
+        {"genome": s.genome, "recipe": "default", "repeat": 0, "error": s.error, "flops": s.flops, "seconds": s.seconds}
+        for history in histories
+        for s in history.architectures()
+    )
+    SEARCHED.write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
+
+
 def main(data, folder):
     runs = {
         (name, seed): finished_run(Path(folder) / f"{name}-{seed}", data, seed=seed, **settings)
         for name, settings in {"plain": PLAIN, "ours": OURS}.items()
         for seed in SEEDS
     }
+    save_searched(history for (name, _), history in runs.items() if name == "plain")
     reported = {key: fronts(history) if key[0] == "ours" else {200: history.front()} for key, history in runs.items()}
     members = [member.genome for run in reported.values() for front in run.values() for member in front]
     table = fill_table(RESULTS / "fresh_seeds.jsonl", data, [(g, "default", r) for g in members for r in FRESH])

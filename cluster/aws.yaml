@@ -35,10 +35,15 @@ available_node_types:
       BlockDeviceMappings: *disk
       InstanceMarketOptions: {MarketType: spot}
 
+# Not the whole checkout: Ray reads every file of a mount, and would copy your runs and data to every node.
 file_mounts:
-  ~/nsganet-source: .
-rsync_exclude: ["**/.git", "**/.links"]
-rsync_filter: [.gitignore]
+  ~/nsganet-source/pyproject.toml: pyproject.toml
+  ~/nsganet-source/README.md: README.md
+  ~/nsganet-source/cluster: cluster
+  ~/nsganet-source/driver: driver
+  ~/nsganet-source/genome: genome
+  ~/nsganet-source/workers: workers
+rsync_exclude: ["**/__pycache__"]
 
 # These replace Ray's defaults, which install a nightly Ray and open the dashboard to every address.
 setup_commands:

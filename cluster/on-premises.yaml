@@ -13,10 +13,15 @@ auth:
   ssh_user: USER
   ssh_private_key: ~/.ssh/id_ed25519
 
+# Not the whole checkout: Ray reads every file of a mount, and would copy your runs and data to every node.
 file_mounts:
-  ~/nsganet-source: .
-rsync_exclude: ["**/.git", "**/.links"]
-rsync_filter: [.gitignore]
+  ~/nsganet-source/pyproject.toml: pyproject.toml
+  ~/nsganet-source/README.md: README.md
+  ~/nsganet-source/cluster: cluster
+  ~/nsganet-source/driver: driver
+  ~/nsganet-source/genome: genome
+  ~/nsganet-source/workers: workers
+rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
   - sh ~/nsganet-source/cluster/setup-node.sh python3

@@ -31,7 +31,7 @@ class ActorPool:
         self._seating = Seating(request, local, job.cpu_memory)
         self.most_useful = self.size  # the driver may raise it: seats are requested for that many workers
         self._request, self._notify = request, notify
-        self._job = share_job(job)  # one copy for each node, shared by its workers
+        self._job = share_job(job, local)  # one copy for each node, shared by its workers
         # A user's function shows no progress, so only a limit that they set applies to it.
         self._hang_seconds = request.hang_timeout or (_HANG_SECONDS if job.reports_progress else float("inf"))
         self._triage = Triage()
@@ -104,7 +104,7 @@ class ActorPool:
         try:
             reply: Reply | str = ray.get(worker.call)
         except RayTaskError as error:
-            self._retire(worker, Fault.ERROR, f"{type(error.cause).__name__}: {error.cause}")
+            self._retire(worker, Fault.ERROR, f"{type(error.cause).__name__}: {error.cause}".splitlines()[0])
         except RayError as error:
             if isinstance(error, ActorUnavailableError) or not self._seating.is_alive(worker.node):
                 self._retire(worker, Fault.LOST, "its node was lost")

@@ -1,12 +1,14 @@
 """Sending code and data to nodes that may have another version of them, or none."""
 
 import hashlib
-import inspect
 import shutil
+import site
+import sys
 import sysconfig
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from nsganet.genome import InputError
@@ -45,19 +47,31 @@ def stage_code(folder: Path) -> Path:
     return package
 
 
-def share_job(job: Job) -> Any:
-    """Put it in Ray's store. A user's function travels with the code that it uses from its own module."""
+def share_job(job: Job, local: bool) -> Any:
+    """Put it in Ray's store. For other machines, a user's function takes along what it uses of the user's modules."""
     import ray  # not before the connection has set Ray's environment
 
-    module = inspect.getmodule(job.function) if isinstance(job, FunctionJob) else None
-    installed = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
-    by_value = (file := getattr(module, "__file__", None)) and not file.startswith(installed)
-    if by_value:
+    by_value = _users_modules() if isinstance(job, FunctionJob) and not local else []
+    for module in by_value:
         ray.cloudpickle.register_pickle_by_value(module)
     try:
         return ray.put(job)
     except TypeError as error:
         raise InputError(f"evaluate can't be sent to the workers: {error.__cause__ or error}") from error
     finally:
-        if by_value:
+        for module in by_value:
             ray.cloudpickle.unregister_pickle_by_value(module)
+
+
+def _users_modules() -> list[ModuleType]:
+    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if isinstance(module, ModuleType)
+        and (own := vars(module)).get("__name__") == name
+        and name.partition(".")[0] != "nsganet"
+        and Path(file := str(own.get("__file__"))).is_absolute()
+        and file.endswith(".py")
+        and not file.startswith(installed)
+    ]

@@ -41,10 +41,12 @@ def start_node(name, address, hidden=()):
         "PidFile": "none",
         "UsePAM": "no",
         "StrictModes": "no",
-        "SetEnv": f"HOME={home} RAY_TMPDIR={home}",
+        "SetEnv": f"RAY_TMPDIR={home}",
     }
     (ROOT / f"{name}.conf").write_text("".join(f"{key} {value}\n" for key, value in options.items()))
-    hide = "".join(f"mount -t tmpfs tmpfs {path}; " for path in hidden)
+    (ROOT / f"{name}.passwd").write_text(Path("/etc/passwd").read_text().replace(":/root:", f":{home}:"))
+    hide = f"mount --bind {ROOT}/{name}.passwd /etc/passwd; "  # ssh finds ~ there
+    hide += "".join(f"mount -t tmpfs tmpfs {path}; " for path in hidden)
     script = f"{hide}/usr/sbin/sshd -D -f {ROOT}/{name}.conf; true"
     subprocess.Popen(["unshare", "--pid", "--fork", "--mount-proc", "bash", "-c", script])
 
@@ -98,4 +100,8 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except BaseException:
+        run(f"tail -n 40 {ROOT}/head/ray/session_latest/logs/monitor.* {ROOT}/worker/ray/*/logs/raylet.err || true")
+        raise

@@ -22,7 +22,7 @@ def nsganet(*arguments, status=0, **options):
     return done
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=int(os.environ.get("W",120))):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -59,3 +59,6 @@ def started(*command, **options):
         finally:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+            if not process.stdout.closed and sys.exc_info()[0]:
+                os.set_blocking(process.stdout.fileno(), False)
+                print(process.stdout.buffer.read())

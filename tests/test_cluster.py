@@ -72,17 +72,16 @@ def test_nodes_that_join_late_die_freeze_and_all_vanish(tmp_path):
         train_on(nodes.add())
 
     with running_cluster() as nodes, ThreadPoolExecutor() as background:
-        disturbed = background.submit(disturb)
         given = {
             "address": nodes.address,
             "hang_timeout": 4,
             "evaluations": 80,
             "progress": progress,
-            "time_limit": 150,
+            "time_limit": 90,
         }
-        result = search(evaluate=evaluate, out=tmp_path / "run", **SEARCH, **given)
-        disturbed.result()
-    assert outcome_of(result.history) == undisturbed(80)
+        running = background.submit(search, evaluate=evaluate, out=tmp_path / "run", **SEARCH, **given)
+        disturb()
+    assert outcome_of(running.result().history) == undisturbed(80)
     assert len(calls(log)) <= 80 + 3  # only what was in flight ran again
 
 

@@ -55,7 +55,7 @@ if __name__ == "__main__":
     print(f"FLOPs and parameters: {seconds / len(genomes) * 1e6:.0f} microseconds a genome")
     for workers in (8, 64):
         shares = [
-            run_virtually(Optimizer(overlap=overlap, strategy="plain"), workers, score).busy_share()
+            run_virtually(Optimizer(overlap=overlap, evaluations=620), workers, score).busy_share()
             for overlap in (overlap_for(workers, Settings()), 0)
         ]
         print(f"{workers} workers on a virtual clock: {shares[0]:.1%} busy, and {shares[1]:.1%} without overlap")

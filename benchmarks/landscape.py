@@ -1,18 +1,23 @@
 """Simulated errors for any genome, fitted to the table of real trainings.
 
-The search predicts with a linear model. This is gradient-boosted trees over other features, plus what those leave
-unexplained as fixed random effects of neighbouring operations, which offspring inherit and no predictor here can see.
+The search predicts with a linear model. This is gradient-boosted trees over other features, plus two random
+effects that the predictor can't see, each as large as in the table: one of neighbouring operations, which offspring
+inherit, and one that is each architecture's own.
 """
 
 import random
+from collections import Counter
 from functools import cache
 
 import numpy as np
 from make_table import TABLE
 from proxy import RESULTS, SCAFFOLD, read_table
 from sklearn.ensemble import GradientBoostingRegressor
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
+from sklearn.preprocessing import scale
 
+from nsganet.driver.predictor import features
 from nsganet.genome import OPERATIONS, canonical, decode, plan_network
 
 SEARCHED = RESULTS / "searched.jsonl"  # real searches reach far cheaper networks than any random draw
@@ -36,14 +41,34 @@ def describe(genome):
     return row
 
 
-def neighbour_effects(genome):
-    """About unit variance."""
-    effects = [
-        gaussian(which, name, source if source < 2 else sorted(n for n, _ in cell.branches[2 * source - 4 :][:2]))
+def neighbours(genome):
+    """Each branch's operation, with the operations or the input that it reads."""
+    return [
+        (which, name, source if source < 2 else tuple(sorted(n for n, _ in cell.branches[2 * source - 4 :][:2])))
         for which, cell in enumerate(decode(genome))
         for name, source in cell.branches
     ]
-    return sum(effects) / len(effects) ** 0.5
+
+
+def neighbour_effects(genome):
+    """About unit variance."""
+    return sum(gaussian(*key) for key in neighbours(genome)) / (len(genome) / 2) ** 0.5
+
+
+def hidden_variances(rows):
+    """Of the neighbour effects and of what is each training's own, by maximum likelihood beside the smooth trends."""
+    plans = [plan_network(decode(row["genome"]), SCAFFOLD)[-2:] for row in rows]
+    smooth = scale(features([decode(row["genome"]) for row in rows], np.array(plans)), with_std=False)
+    smooth /= np.sqrt(smooth.var(axis=0).sum())
+    shared = DictVectorizer().fit_transform(Counter(map(repr, neighbours(row["genome"]))) for row in rows)
+    kernels = [smooth @ smooth.T, rbf_kernel(smooth, gamma=0.5), cosine_similarity(shared), np.eye(len(rows))]
+    errors = scale([row["error"] for row in rows], with_std=False)
+    variances = np.ones(len(kernels))
+    for _ in range(40):  # a fixed-point iteration on the likelihood's gradient
+        inverse = np.linalg.inv(np.tensordot(variances, kernels, 1))
+        weights = inverse @ errors
+        variances *= [weights @ kernel @ weights / (inverse * kernel).sum() for kernel in kernels]
+    return variances[2:]
 
 
 class Fitted:
@@ -59,16 +84,15 @@ class Fitted:
         model = GradientBoostingRegressor(
             n_estimators=300, learning_rate=0.04, max_features=0.3, subsample=0.7, random_state=0
         )
-        held_out = cross_val_predict(model, known, errors, cv=KFold(4, shuffle=True, random_state=0))
-        self.unexplained = np.sqrt(np.var((errors - held_out)[:random_rows]) - self.noise**2)
+        inherited, own = hidden_variances(rows[:random_rows])
+        self.inherited, self.own = np.sqrt(inherited), np.sqrt(own - self.noise**2)
         self._model = model.fit(known, errors)
         self._seconds = np.polyfit(known[:random_rows, 0], seconds[:random_rows], 1)
         self.true_error = cache(self.true_error)
 
     def true_error(self, genome):
-        # Inherited effects add up under selection, so half of the unexplained variance is each architecture's own.
-        hidden = (neighbour_effects(genome) + gaussian(canonical(genome))) / 2**0.5
-        return float(self._model.predict([describe(genome)])[0] + self.unexplained * hidden)
+        hidden = self.inherited * neighbour_effects(genome) + self.own * gaussian(canonical(genome))
+        return float(self._model.predict([describe(genome)])[0] + hidden)
 
     def seconds(self, flops):
         return float(np.polyval(self._seconds, flops))

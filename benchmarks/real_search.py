@@ -16,7 +16,7 @@ from nsganet.driver import resume, search
 
 SEEDS = (0, 1, 2)
 FRESH = (101, 102)
-PLAIN = {"strategy": "plain", "overlap": 0, "retrain": 0, "evaluations": 200}
+PLAIN = {"strategy": "plain", "offspring": 10, "overlap": 0, "retrain": 0, "evaluations": 200}
 OURS = {"evaluations": 100}
 
 

@@ -7,6 +7,7 @@ from make_table import GENOMES
 from proxy import RECIPES, RESULTS, fill_table
 from scipy import stats
 
+LONG = ("long", "long-default")
 SHORT = ("paper", "adamw", "default")
 
 
@@ -19,18 +20,25 @@ def correlations(a, b, flops):
 
 def main(name, data):
     genomes = GENOMES[:40]
-    runs = [("long", 0), *((recipe, repeat) for recipe in SHORT for repeat in (0, 1))]
+    runs = [*((long, 0) for long in LONG), *((recipe, repeat) for recipe in SHORT for repeat in (0, 1))]
     table = fill_table(RESULTS / f"{name}_recipes.jsonl", data, [(g, *run) for run in runs for g in genomes])
 
     def column(recipe, repeat, field="error"):
         return np.array([table[genome, recipe, repeat][field] for genome in genomes])
 
-    flops, long = column("long", 0, "flops"), column("long", 0)
-    print(f"long training: {long.mean():.1f}% error")
-    print("| Recipe | Epochs | Error | Seconds | Two seeds | At equal FLOPs | Against long | At equal FLOPs |")
+    flops, longs = column("long", 0, "flops"), [column(long, 0) for long in LONG]
+    print(
+        "mean error after 10 epochs:",
+        {name: round(float(errors.mean()), 1) for name, errors in zip(LONG, longs, strict=True)},
+    )
+    print("between those two: {:.2f}, and {:.2f} at equal FLOPs".format(*correlations(*longs, flops)))
+    print(
+        "| Recipe | Epochs | Error | Seconds | Two seeds | Against long | Against long-default | (each, then at equal FLOPs)"
+    )
     for recipe in SHORT:
         errors = [column(recipe, repeat) for repeat in (0, 1)]
-        figures = [*correlations(*errors, flops), *np.mean([correlations(e, long, flops) for e in errors], axis=0)]
+        against = [np.mean([correlations(short, long, flops) for short in errors], axis=0) for long in longs]
+        figures = np.concatenate([correlations(*errors, flops), *against])
         seconds = np.median(column(recipe, 1, "seconds"))
         print(f"| {recipe} | {RECIPES[recipe].epochs} | {np.mean(errors):.1f}% | {seconds:.1f} |", end="")
         print("".join(f" {figure:.2f} |" for figure in figures))

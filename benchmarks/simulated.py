@@ -17,7 +17,7 @@ from nsganet.driver.pareto import as_points, front_indices
 from nsganet.genome import SearchSpace, canonical, decode, plan_network
 
 BUDGET = 620
-METHODS = {"plain": {"preset": "paper"}, "ours": {}, "random": {"strategy": "random", "retrain": 0}}
+METHODS = {"plain": {"preset": "paper"}, "ours": {"overlap": 1}, "random": {"strategy": "random", "retrain": 0}}
 PEERS = {"Optuna NSGA-II": ("NSGAIISampler", {"population_size": 40}), "Optuna TPE": ("TPESampler", {})}
 
 

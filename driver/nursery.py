@@ -13,6 +13,7 @@ from .pareto import Points
 from .settings import Settings
 
 _BREEDING_ROUNDS = 50  # without a new child, the population has converged
+_DRAWS_AT_ONCE = 100
 _FRUITLESS_DRAWS = 50_000  # without a new genome, the space has run out
 
 
@@ -71,10 +72,11 @@ class Nursery:
         """They won't be trained after all, so they may be handed out again."""
         self._seen_now.difference_update(canonical(child.genome) for child in children)
 
-    def draw(self, count: int) -> list[Child]:
-        """Uniformly between the bounds. Fewer than `count` only when the space has run out."""
-        patience = _FRUITLESS_DRAWS // (2000 if self._limits.applies else 100)  # shrinking makes each draw dearer
-        return self._collect(lambda: map(self._shrunk, self._space.sample(100, self.rng)), count, patience)
+    def draw(self, count: int, patience: int | None = None) -> list[Child]:
+        """Uniformly between the bounds. Unless `patience` is cut, fewer than `count` means the space has run out."""
+        # Shrinking makes a draw far dearer, and leads to few genomes.
+        patience = patience or _FRUITLESS_DRAWS // _DRAWS_AT_ONCE // (20 if self._limits.applies else 1)
+        return self._collect(lambda: map(self._shrunk, self._space.sample(_DRAWS_AT_ONCE, self.rng)), count, patience)
 
     def breed(self, parents: list[Genome], objectives: Points, crowding: Points, count: int) -> list[Child]:
         if not parents:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import stats
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import BayesianRidge
 
 from nsganet.genome import OPERATIONS, Cell, Genotype
@@ -12,6 +13,8 @@ from nsganet.genome.genotype import CELL_INPUTS, NO_OPERATION
 
 from .pareto import Points
 
+_LANDMARKS = 120
+_LIKENESS_WEIGHT = 3
 _INDEX = {name: index for index, name in enumerate(OPERATIONS)}
 _CONVOLUTIONS = {name: 2 if name.startswith("sep") else int("conv" in name) for name in OPERATIONS}
 
@@ -54,16 +57,23 @@ def features(genotypes: Sequence[Genotype], costs: Points) -> Points:
 
 
 class Predictor:
-    """Bayesian ridge regression, fitted to mean errors that weigh as much as their number of trainings."""
+    """Bayesian ridge regression, fitted to mean errors that weigh as much as their number of trainings.
+
+    Likeness to some of the known architectures joins the features, which lets the fit bend.
+    """
 
     def __init__(self, known: Points, errors: Points, trainings: Points) -> None:
-        self._centre = np.average(known, axis=0, weights=trainings)
+        self._spread = float(np.sqrt(known.var(axis=0).sum())) or 1.0
+        landmarks = min(len(known), _LANDMARKS)
+        self._likeness = Nystroem(gamma=0.5 / self._spread**2, n_components=landmarks, random_state=0).fit(known)
+        expanded = self._expanded(known)
+        self._centre = np.average(expanded, axis=0, weights=trainings)
         # One near-useless network would otherwise outweigh the differences among the good ones.
         lower, upper = np.percentile(errors, (25, 75))
         errors = np.minimum(errors, upper + 3 * (upper - lower)) if upper > lower else errors
         self._offset, self._scale = errors.mean(), errors.std() or 1.0
         targets = (errors - self._offset) / self._scale
-        self._model = BayesianRidge().fit(known - self._centre, targets, sample_weight=trainings)
+        self._model = BayesianRidge().fit(expanded - self._centre, targets, sample_weight=trainings)
         self.scatter = float(self._scale / np.sqrt(self._model.alpha_))  # of one training about its prediction
         fitted, doubt = self.predict(known)
         leverage = np.minimum(trainings * (doubt / self.scatter) ** 2, 0.99)
@@ -71,9 +81,12 @@ class Predictor:
         is_varied = np.ptp(errors) > 0 and np.ptp(left_out) > 0
         self.held_out_correlation = float(stats.spearmanr(left_out, errors).statistic) if is_varied else 0.0
 
+    def _expanded(self, rows: Points) -> Points:
+        return np.hstack([rows, _LIKENESS_WEIGHT * self._spread * self._likeness.transform(rows)])
+
     def predict(self, rows: Points) -> tuple[Points, Points]:
         """The expected errors, and the standard deviation of those expectations."""
-        centred = rows - self._centre
+        centred = self._expanded(rows) - self._centre
         variance = ((centred @ self._model.sigma_) * centred).sum(axis=1)
         mean = centred @ self._model.coef_ + self._model.intercept_
         return self._offset + self._scale * mean, self._scale * np.sqrt(np.maximum(variance, 0))

@@ -38,7 +38,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "layers": 5,
         "epochs": 1,
         "batch_size": 64,
-        "population": 20,
         "evaluations": 100,
     },
     "demo": {

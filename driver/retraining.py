@@ -16,12 +16,12 @@ def choose_repeats(history: History, known: int, generation_size: int) -> list[S
     if not front:
         return []
     points = history.objectives(front)
-    reference = points.max(axis=0) + np.ptp(points, axis=0) / len(front) + 1e-9
+    reference = history.objectives([scored for scored in history.architectures(known) if scored.errors]).max(axis=0)
     whole = hypervolume(points, reference)
     claims = []
     for index, member in enumerate(front):
         trainings = 1 + len(history.trials[member.id].repeats)  # those under way count too
         if trainings < MOST_TRAININGS:
             contribution = whole - hypervolume(np.delete(points, index, axis=0), reference)
-            claims.append((trainings, -contribution, index))
-    return [front[index] for *_, index in sorted(claims)[:count]]
+            claims.append((-contribution / trainings, index))
+    return [front[index] for _, index in sorted(claims)[:count]]

@@ -1,30 +1,11 @@
 """Breed many offspring, and train only those that promise to widen the front."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-
-import numpy as np
-from scipy import special
-from threadpoolctl import ThreadpoolController
-
-from nsganet.genome import Genome, decode
-
-from . import operators
-from .events import Bred
-from .history import Scored
-from .nursery import Child, Nursery
-from .pareto import Points, as_points, front_indices, staircase
-from .predictor import Predictor, features
-
-X = dict(kv.split("=") for kv in os.environ.get("X", "").split())
 _FEWEST_RESULTS = 10
-_ROUNDS = int(X.get("rounds", 8))  # generations of NSGA-II on the predictions
-_LITTER = int(X.get("litter", 8))  # offspring in each, for every one that will be trained
+_ROUNDS = 8  # generations of NSGA-II on the predictions
+_LITTER = 16  # offspring in each, for every one that will be trained
 _LARGEST_LITTER = 400
-_UNEXPLAINED = float(
-    X.get("un", 0.5)
-)  # how much of the predictor's scatter is taken as merit that it can't see, and not as luck
+_FEWEST_PARENTS = 40
+_UNEXPLAINED = 0.5  # the share of the predictor's scatter that is taken as merit it can't see, and not as luck
 _BLAS = ThreadpoolController()
 
 Costed = Scored | Bred | Child
@@ -46,7 +27,7 @@ def screen(
     with _BLAS.limit(limits=1):  # the cores belong to the workers
         forecast = _Forecast(measured, cost)
         correlation = round(forecast.predictor.held_out_correlation, 3)
-        trust = np.clip(float(X.get("t0", 0.5)) + correlation * float(X.get("t1", 1)), float(X.get("t0", 0.5)), 1)
+        trust = min(0.5 + max(correlation, 0), 1)  # even without a clue about errors, it knows the costs
         pool, points, doubt = _evolve(nursery, forecast, parents, min(_LITTER * count, _LARGEST_LITTER))
         expected = np.vstack([forecast.estimates, forecast(unfinished)[0]])
     rows = _most_promising(points, doubt, expected, round(trust * count))
@@ -87,12 +68,12 @@ def _evolve(
     nursery: Nursery, forecast: _Forecast, parents: list[Scored], litter: int
 ) -> tuple[list[Child], Points, Points]:
     """Everything that NSGA-II breeds in a few generations on the forecast, with that forecast."""
-    genomes = [parent.genome for parent in parents]
-    objectives = forecast.estimates[[forecast.row_of[parent.id] for parent in parents]]
-    pool: list[Child] = []
-    forecasts = []
+    pool = nursery.draw(litter, patience=1)  # they bring genes that the population has lost
+    forecasts = [forecast(pool)]
+    genomes = [parent.genome for parent in parents] + [child.genome for child in pool]
+    objectives = np.vstack([forecast.estimates[[forecast.row_of[parent.id] for parent in parents]], forecasts[0][0]])
     for _ in range(_ROUNDS):
-        rows, crowding = operators.survive(objectives, len(parents), nursery.rng)
+        rows, crowding = operators.survive(objectives, max(len(parents), _FEWEST_PARENTS), nursery.rng)
         genomes, objectives = [genomes[row] for row in rows], objectives[rows]
         children = nursery.breed(genomes, objectives, crowding, litter)
         points, doubt = forecast(children)
@@ -117,5 +98,5 @@ def _most_promising(points: Points, doubt: Points, expected: Points, count: int)
         gain = (widths * (z * special.ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))).sum(axis=1) * doubt
         gain[chosen] = -1
         chosen.append(best := int(gain.argmax()))
-        front = np.vstack([front, points[best] - (float(X.get("opt", 0.5)) * doubt[best], 0)])
+        front = np.vstack([front, points[best] - (doubt[best], 0)])  # as if it turned out well
     return chosen

@@ -47,10 +47,10 @@ class TrainingSettings(BaseModel):
 
 
 class SearchSettings(BaseModel):
-    evaluations: int = Field(620, ge=1, le=1_000_000, description="Trainings in the whole run")
+    evaluations: int = Field(200, ge=1, le=1_000_000, description="Trainings in the whole run")
     time_limit: Seconds | None = Field(None, description="Start no training after this long, such as 90, 45m or 2h")
-    population: int = Field(40, ge=2, le=10_000, description="Parents, and the size of the first generation")
-    offspring: int = Field(10, ge=1, le=10_000, description="Trainings in each later generation")
+    population: int = Field(20, ge=2, le=10_000, description="Parents, and the size of the first generation")
+    offspring: int = Field(6, ge=1, le=10_000, description="Trainings in each later generation")
     strategy: Annotated[Literal["screened", "plain", "random"], _lower] = Field(
         "screened", description="screened (NSGA-II with a predictor), plain (NSGA-II) or random"
     )

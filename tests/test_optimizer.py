@@ -146,7 +146,7 @@ def test_start_from_leads_the_first_generation():
 
 @pytest.mark.parametrize("working", [0, 25])
 def test_when_everything_fails_the_run_stops_with_those_candidates_still_owed(working):
-    optimizer = Optimizer(population=10, overlap=1, evaluations=200, strategy="plain")
+    optimizer = Optimizer(population=10, offspring=10, overlap=1, evaluations=200, strategy="plain")
     calls = iter(range(1000))
     with pytest.raises(RunError, match="fail"):
         run_virtually(optimizer, 2, lambda candidate: (smooth(candidate) if next(calls) < working else None, 1))

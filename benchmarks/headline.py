@@ -1,7 +1,7 @@
 """The whole product against the original's way, by the wall clock. Usage: headline.py CIFAR10 FOLDER
 
 The baseline is the plain method with the baseline trainer and the paper's recipe. Both sides get the whole machine,
-and both sides' fronts are judged by one longer training with the paper's optimiser. It shares real_search.py's runs.
+and both sides' fronts are judged by one longer training with the paper's optimiser.
 """
 
 import sys
@@ -27,7 +27,7 @@ def seconds_until(history, count):
 def main(data, folder):
     slow = finished_run(Path(folder) / "baseline", data, partial(train_as_the_original, data), **PLAIN)
     runs = {"baseline": slow} | {
-        seed: finished_run(Path(folder) / f"ours-{seed}", data, seed=seed, **OURS) for seed in SEEDS
+        seed: finished_run(Path(folder) / f"default-{seed}", data, seed=seed, **OURS) for seed in SEEDS
     }
     reported = {name: fronts(history, 40 if name == "baseline" else 20) for name, history in runs.items()}
     members = [member.genome for run in reported.values() for front in run.values() for member in front]

@@ -12,9 +12,9 @@ GENOMES = SearchSpace().sample(600, np.random.default_rng(1))
 
 if __name__ == "__main__":
     table = fill_table(
-        TABLE, sys.argv[1], [(g, "default", 0) for g in GENOMES] + [(g, "default", 1) for g in GENOMES[:100]]
+        TABLE, sys.argv[1], [(g, "unshifted", 0) for g in GENOMES] + [(g, "unshifted", 1) for g in GENOMES[:100]]
     )
-    first, second = ([table[genome, "default", repeat]["error"] for genome in GENOMES[:100]] for repeat in (0, 1))
+    first, second = ([table[genome, "unshifted", repeat]["error"] for genome in GENOMES[:100]] for repeat in (0, 1))
     print(
         f"spread between genomes {np.std(first):.2f}, between seeds {np.std(np.subtract(first, second)) / 2**0.5:.2f}"
     )

@@ -16,11 +16,12 @@ from nsganet.workers.recipe import Recipe
 RESULTS = Path(__file__).parent / "results"
 SCAFFOLD = Scaffold(channels=8, layers=5, image_size=(16, 16))
 RECIPES = {
-    "default": Recipe("muon", 1, 64, crop=False),
+    "default": Recipe("muon", 1, 64, flip=True),
+    "unshifted": Recipe("muon", 1, 64, crop=False, learning_rate=0.02),
     "adamw": Recipe("adamw", 1, 64, crop=False),
     "paper": Recipe("sgd", 2, 128, flip=True),
     "long": Recipe("sgd", 10, 128, flip=True),
-    "long-default": Recipe("muon", 10, 64, flip=True),
+    "long-muon": Recipe("muon", 10, 64, flip=True, learning_rate=0.02),
 }
 
 

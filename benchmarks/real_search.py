@@ -17,6 +17,7 @@ from nsganet.driver import resume, search
 SEEDS = (0, 1, 2)
 FRESH = (101, 102)
 PLAIN = {"strategy": "plain", "offspring": 10, "overlap": 0, "retrain": 0, "evaluations": 200}
+UNSHIFTED = {"crop": False, "flip": False, "learning_rate": 0.02}  # the table's recipe
 OURS = {"evaluations": 100}
 
 
@@ -33,7 +34,14 @@ def training_seconds(history, count):
 def save_searched(histories):
     """For the simulated landscape."""
     rows = (
-        {"genome": s.genome, "recipe": "default", "repeat": 0, "error": s.error, "flops": s.flops, "seconds": s.seconds}
+        {
+            "genome": s.genome,
+            "recipe": "unshifted",
+            "repeat": 0,
+            "error": s.error,
+            "flops": s.flops,
+            "seconds": s.seconds,
+        }
         for history in histories
         for s in history.architectures()
     )
@@ -42,17 +50,19 @@ def save_searched(histories):
 
 def main(data, folder):
     runs = {
-        (name, seed): finished_run(Path(folder) / f"{name}-{seed}", data, seed=seed, **settings)
+        (name, seed): finished_run(Path(folder) / f"{name}-{seed}", data, seed=seed, **settings, **UNSHIFTED)
         for name, settings in {"plain": PLAIN, "ours": OURS}.items()
         for seed in SEEDS
     }
     save_searched(history for (name, _), history in runs.items() if name == "plain")
-    reported = {key: fronts(history) if key[0] == "ours" else {200: history.front()} for key, history in runs.items()}
+    reported = {
+        key: fronts(history, 5) if key[0] == "ours" else {200: history.front()} for key, history in runs.items()
+    }
     members = [member.genome for run in reported.values() for front in run.values() for member in front]
-    table = fill_table(RESULTS / "fresh_seeds.jsonl", data, [(g, "default", r) for g in members for r in FRESH])
+    table = fill_table(RESULTS / "fresh_seeds.jsonl", data, [(g, "unshifted", r) for g in members for r in FRESH])
 
     def fresh_error(genome):
-        return np.mean([table[genome, "default", repeat]["error"] for repeat in FRESH])
+        return np.mean([table[genome, "unshifted", repeat]["error"] for repeat in FRESH])
 
     print("| Seed | Plain, after 200 | Ours, after 100 | Ours reaches it after | Fewer trainings | Training seconds |")
     for seed in SEEDS:

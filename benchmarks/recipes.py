@@ -1,4 +1,4 @@
-"""How well each recipe trains and ranks 40 genomes that none was tuned on. Usage: recipes.py NAME DATA"""
+"""How well each recipe trains and ranks 40 random genomes. Usage: recipes.py NAME DATA [LONG_RECIPE ...]"""
 
 import sys
 
@@ -7,8 +7,7 @@ from make_table import GENOMES
 from proxy import RECIPES, RESULTS, fill_table
 from scipy import stats
 
-LONG = ("long", "long-default")
-SHORT = ("paper", "adamw", "default")
+SHORT = ("paper", "default", "unshifted", "adamw")
 
 
 def correlations(a, b, flops):
@@ -18,23 +17,18 @@ def correlations(a, b, flops):
     return np.array([np.corrcoef(a, b)[0, 1], np.corrcoef(*left)[0, 1]])
 
 
-def main(name, data):
-    genomes = GENOMES[:40]
-    runs = [*((long, 0) for long in LONG), *((recipe, repeat) for recipe in SHORT for repeat in (0, 1))]
+def main(name, data, *more_references):
+    genomes, references = GENOMES[:40], ("long", *more_references)
+    runs = [*((long, 0) for long in references), *((recipe, repeat) for recipe in SHORT for repeat in (0, 1))]
     table = fill_table(RESULTS / f"{name}_recipes.jsonl", data, [(g, *run) for run in runs for g in genomes])
 
     def column(recipe, repeat, field="error"):
         return np.array([table[genome, recipe, repeat][field] for genome in genomes])
 
-    flops, longs = column("long", 0, "flops"), [column(long, 0) for long in LONG]
-    print(
-        "mean error after 10 epochs:",
-        {name: round(float(errors.mean()), 1) for name, errors in zip(LONG, longs, strict=True)},
-    )
-    print("between those two: {:.2f}, and {:.2f} at equal FLOPs".format(*correlations(*longs, flops)))
-    print(
-        "| Recipe | Epochs | Error | Seconds | Two seeds | Against long | Against long-default | (each, then at equal FLOPs)"
-    )
+    flops, longs = column("long", 0, "flops"), [column(long, 0) for long in references]
+    print("mean errors:", {name: f"{errors.mean():.1f}" for name, errors in zip(references, longs, strict=True)})
+    print("Each correlation is followed by the same with FLOPs held equal.")
+    print("| Recipe | Epochs | Error | Seconds | Two seeds |", *(f"Against {name} |" for name in references))
     for recipe in SHORT:
         errors = [column(recipe, repeat) for repeat in (0, 1)]
         against = [np.mean([correlations(short, long, flops) for short in errors], axis=0) for long in longs]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from nsganet.genome import Genome, Scaffold
+from nsganet.workers.recipe import Recipe
 
 from .settings import Settings
 
@@ -28,6 +29,7 @@ class Header(_Record):
     settings: Settings
     scaffold: Scaffold
     data: DataSummary | None = None  # None when the user's function scores the candidates
+    recipe: Recipe | None = None  # as resolved, so that a resumed run trains alike even if the defaults have changed
     start_from: tuple[Genome, ...] = ()
 
 

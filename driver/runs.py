@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TextIO
@@ -124,9 +124,11 @@ def _check_changes(history: History, settings: Settings, evaluate: Evaluate | No
 
 def _prepare(settings: Settings, inputs: _Inputs, earlier: Header | None) -> tuple[Job, Header]:
     job: Job
-    summary = None
+    summary = recipe = None
     if inputs.evaluate is None:
-        job = training = training_job(settings, inputs.data, inputs.display)
+        training = training_job(settings, inputs.data, inputs.display)
+        recipe = earlier.recipe if earlier and earlier.recipe else training.recipe
+        job = replace(training, recipe=recipe)
         scaffold, summary = training.scaffold, summarise(training)
     elif not callable(inputs.evaluate):
         raise InputError(f"evaluate should be a function (got {inputs.evaluate!r:.60})")
@@ -138,7 +140,9 @@ def _prepare(settings: Settings, inputs: _Inputs, earlier: Header | None) -> tup
     if earlier and earlier.data != summary:
         raise InputError(f"data: the images or labels in {settings.data} are not those that this run started with")
     start_from = () if earlier else starting_genomes(settings, scaffold)
-    return job, earlier or Header(settings=settings, scaffold=scaffold, data=summary, start_from=start_from)
+    return job, earlier or Header(
+        settings=settings, scaffold=scaffold, data=summary, recipe=recipe, start_from=start_from
+    )
 
 
 def _drive(folder: RunFolder, settings: Settings, inputs: _Inputs) -> SearchResult:

@@ -1,5 +1,21 @@
 """Breed many offspring, and train only those that promise to widen the front."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import special
+from threadpoolctl import ThreadpoolController
+
+from nsganet.genome import Genome, decode
+
+from . import operators
+from .events import Bred
+from .history import Scored
+from .nursery import Child, Nursery
+from .pareto import Points, as_points, front_indices, staircase
+from .predictor import Predictor, features
+
 _FEWEST_RESULTS = 10
 _ROUNDS = 8  # generations of NSGA-II on the predictions
 _LITTER = 16  # offspring in each, for every one that will be trained

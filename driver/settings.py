@@ -12,12 +12,11 @@ from pydantic.fields import FieldInfo
 from nsganet.genome import OPERATIONS, InputError, Scaffold, SearchSpace
 from nsganet.genome.genotype import MAX_BLOCKS
 from nsganet.genome.plan import MAX_CHANNELS, MAX_LAYERS
-from nsganet.workers.recipe import OptimizerName, Recipe
+from nsganet.workers.recipe import LEARNING_RATES, OptimizerName, Recipe
 
 from .quantities import Count, ImageSize, Seconds
 
 _lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-_AUGMENT_FROM_EPOCHS = 6  # shorter trainings don't overfit, and augmentation only slows their learning
 
 
 class DataSettings(BaseModel):
@@ -40,7 +39,7 @@ class TrainingSettings(BaseModel):
     batch_size: int = Field(128, ge=2, le=65_536, description="Images in a training step")
     optimizer: Annotated[OptimizerName, _lower] = Field("muon", description="muon, adamw, or the paper's sgd")
     learning_rate: float | None = Field(None, gt=0, description="Peak learning rate, if not the optimizer's own")
-    crop: bool | None = Field(None, description="Shift images at random. Default: with sgd, or from 6 epochs")
+    crop: bool = Field(True, description="Shift images at random, by up to an eighth of their side")
     flip: bool | None = Field(None, description="Mirror images at random. Default: only where it is known to be safe")
     balanced: bool = Field(False, description="Give every class the same weight in the error")
     seed: int = Field(0, ge=0, description="Seed of the search and its trainings")
@@ -124,11 +123,10 @@ class CommonSettings(PoolSettings, TrainingSettings, DataSettings):
         return Scaffold(self.channels, self.layers, classes, image_size, in_channels)
 
     def recipe(self, mirrorable: bool | None) -> Recipe:
-        as_the_paper = self.optimizer == "sgd"
-        augment = as_the_paper or self.epochs >= _AUGMENT_FROM_EPOCHS
-        flip = augment and (as_the_paper if mirrorable is None else mirrorable) if self.flip is None else self.flip
-        crop = augment if self.crop is None else self.crop
-        return Recipe(self.optimizer, self.epochs, self.batch_size, flip, crop, self.learning_rate)
+        is_safe = self.optimizer == "sgd" if mirrorable is None else mirrorable  # the paper's recipe always flips
+        flip = is_safe if self.flip is None else self.flip
+        rate = self.learning_rate or LEARNING_RATES[self.optimizer]
+        return Recipe(self.optimizer, self.epochs, self.batch_size, flip, self.crop, rate)
 
     def changed(self, **changes: Any) -> Self:
         return self.checked(self.model_dump() | changes)

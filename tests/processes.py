@@ -22,7 +22,7 @@ def nsganet(*arguments, status=0, **options):
     return done
 
 
-def wait_until(condition, seconds=int(os.environ.get("W", 120))):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"

@@ -142,7 +142,7 @@ def test_a_training_that_changes_worker_every_epoch_equals_one_that_stays(option
 
 def test_paper_preset_is_the_papers_final_training():
     settings = FinalSettings.checked(FINAL_PRESETS["paper"])
-    assert settings.recipe(True) == Recipe("sgd", 600, 96, flip=True, cutout=16, drop_path=0.2, auxiliary=True)
+    assert settings.recipe(True) == Recipe("sgd", 600, 96, True, True, 0.025, cutout=16, drop_path=0.2, auxiliary=True)
     assert settings.scaffold(10, (32, 32), 3) == Scaffold(34, 20, increment=4, se=True)
     network = build_network("darts", 36, 20)
     head = Regularised(network, auxiliary=True).head

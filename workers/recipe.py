@@ -6,7 +6,8 @@ from typing import Literal
 
 OptimizerName = Literal["muon", "adamw", "sgd"]
 
-LEARNING_RATES: dict[OptimizerName, float] = {"muon": 0.02, "adamw": 0.015, "sgd": 0.025}
+# Muon at three times this learns faster, but ranks networks less steadily.
+LEARNING_RATES: dict[OptimizerName, float] = {"muon": 0.007, "adamw": 0.015, "sgd": 0.025}
 WARM_UP_SHARE = 0.05
 
 

@@ -1,4 +1,5 @@
-# An on-demand head that keeps the run, and spot GPU workers that come and go with the demand. From the checkout:
+# An on-demand head that keeps the run, and spot GPU workers that come and go with the demand.
+# Fill in AMI_ID, then, from the checkout:
 #   ray up cluster/aws.yaml
 #   ray submit cluster/aws.yaml cluster/submit.py --tmux -- --data cifar10 --out runs/cifar10 --workers 8
 # `ray down` deletes the head's disk: fetch the run first.
@@ -21,8 +22,10 @@ available_node_types:
     resources: {CPU: 0}  # nothing trains here
     node_config:
       InstanceType: m6i.xlarge
-      # The region's newest Deep Learning Base AMI: Ubuntu 24.04 with the NVIDIA driver.
-      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      # Ray's default image is too old for PyTorch. This prints the id of a current one, with the NVIDIA driver:
+      #   aws ssm get-parameter --region us-west-2 --query Parameter.Value --name \
+      #     /aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      ImageId: &image AMI_ID
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 150, VolumeType: gp3}}
   gpu:
@@ -58,8 +61,9 @@ worker_setup_commands: []
 head_start_ray_commands:
   - ray stop
   - >-
+    ulimit -n 65536;
     ray start --head --port=6379 --num-cpus=0 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  - ray start --address=$RAY_HEAD_IP:6379
+  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379

@@ -28,8 +28,6 @@ def connected(address: str | None) -> Iterator[bool]:
     local = address in (None, "local")
     # Ray reads these as it is imported, and its processes inherit them.
     environment = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    if local:
-        environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # binds loopback only, on Linux too
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, environment))
         import ray
@@ -67,7 +65,8 @@ def _start_local() -> None:
     with (
         # The API server asks cloud metadata addresses where it runs, and no setting stops that. Actors don't need it.
         mock.patch("ray._private.node.Node.start_api_server"),
-        # In case the user imported Ray before the variable above was set.
+        # Binds loopback only, on Linux too: the variable for Ray's processes, and what this one has read from it.
+        mock.patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         # Workers import what the driver can.
         mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, sys.path))),

@@ -1,5 +1,6 @@
 """A pool of long-lived actors that grows and shrinks with the cluster, and outlives their faults."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -29,7 +30,7 @@ class ActorPool:
 
     def __init__(self, job: Job, request: PoolRequest, local: bool, notify: Callable[[str], None]) -> None:
         self._seating = Seating(request, local, job.cpu_memory)
-        self.most_useful = self.size  # the driver may raise it: seats are requested for that many workers
+        self.most_useful = sys.maxsize  # workers that the driver can keep busy
         self._request, self._notify = request, notify
         self._job = share_job(job, local)  # one copy for each node, shared by its workers
         # A user's function shows no progress, so only a limit that they set applies to it.
@@ -158,7 +159,7 @@ class ActorPool:
         now = time.monotonic()
         # Time that the driver itself spent frozen or asleep says nothing about the workers.
         watched, self._last_upkeep = min(now - self._last_upkeep, 4 * _UPKEEP_SECONDS), now
-        wanted = min(self._request.workers or max(self.size, self.most_useful), remaining)
+        wanted = min(self._request.workers or self.most_useful, remaining)
         self._seating.update(wanted, self._triage.set_aside, {worker.seat for worker in self._workers})
         for worker in list(self._workers):
             worker.watch(watched)

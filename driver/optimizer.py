@@ -107,14 +107,14 @@ class Optimizer:
         children = nursery.admit(given, len(history.header.start_from))
         screening = Screening()
         if informed_by and strategy != "random":
-            measured = {s.id: s for s in history.architectures(history.end_of(informed_by)) if s.errors}
-            population = [measured[id] for id in history.populations[informed_by - 1]]
+            tried = {scored.id: scored for scored in history.architectures(history.end_of(informed_by))}
+            population = [tried[id] for id in history.populations[informed_by - 1]]
             objectives = history.objectives(population)
             rows, crowding = operators.survive(objectives, len(population), nursery.rng)
             parents = [population[row] for row in rows]
             if strategy == "screened":
                 unfinished = [trial.bred for trial in history.trials[history.end_of(informed_by) :] if not trial.repeat]
-                screening = screen(nursery, history.settings.cost, list(measured.values()), parents, unfinished, count)
+                screening = screen(nursery, history.settings.cost, list(tried.values()), parents, unfinished, count)
                 children = screening.chosen
             genomes = [parent.genome for parent in parents]
             children = children + nursery.breed(genomes, objectives[rows], crowding, count - len(children))

@@ -26,6 +26,8 @@ from .starting import starting_genomes
 
 Evaluate = Callable[[Candidate], float]
 
+_TRAININGS_PER_WORKER = 6
+
 
 @dataclass(frozen=True)
 class SearchResult:
@@ -158,11 +160,13 @@ def _drive(folder: RunFolder, settings: Settings, inputs: _Inputs) -> SearchResu
         display.say(f"{'resuming' if earlier else 'searching in'} {folder.path}")
         with open_pool(job, settings, display) as pool:
             if settings.overlap is None:
-                settings = settings.changed(overlap=overlap_for(pool.size, settings))
+                # A short run that filled a large pool would be bred before its first results, and so at random.
+                workers = settings.workers or min(pool.size, settings.evaluations // _TRAININGS_PER_WORKER)
+                settings = settings.changed(overlap=overlap_for(workers, settings))
             changes = {name: value for name, value in settings if value != getattr(history.settings, name)}
             history.record(Session(time=f"{datetime.now(UTC):%FT%TZ}", changes=changes))
             folder.save_settings(settings)
-            pool.most_useful = settings.offspring * (1 + (settings.overlap or 0))
+            pool.most_useful = max(settings.population, settings.offspring * (1 + (settings.overlap or 0)))
             loop = SearchLoop(Optimizer.continuing(history), pool, lambda: before + time.monotonic() - started)
             try:
                 while not (loop.is_over or signals or folder.disk_full):

@@ -17,6 +17,7 @@ from .pareto import Points, as_points, front_indices, staircase
 from .predictor import Predictor, features
 
 _FEWEST_RESULTS = 10
+_MOST_RESULTS = 1000  # the latest, which lie nearest the front
 _ROUNDS = 8  # generations of NSGA-II on the predictions
 _LITTER = 16  # offspring in each, for every one that will be trained
 _LARGEST_LITTER = 400
@@ -35,13 +36,13 @@ class Screening:
 
 
 def screen(
-    nursery: Nursery, cost: str, measured: list[Scored], parents: list[Scored], unfinished: list[Bred], count: int
+    nursery: Nursery, cost: str, tried: list[Scored], parents: list[Scored], unfinished: list[Bred], count: int
 ) -> Screening:
     """Up to `count` children. The less the predictor knows, the more places it leaves to plain offspring."""
-    if len(measured) < _FEWEST_RESULTS or not count:
+    if len(tried) < _FEWEST_RESULTS or not parents or not count:
         return Screening()
     with _BLAS.limit(limits=1):  # the cores belong to the workers
-        forecast = _Forecast(measured, cost)
+        forecast = _Forecast(list({scored.id: scored for scored in (*tried[-_MOST_RESULTS:], *parents)}.values()), cost)
         correlation = round(forecast.predictor.held_out_correlation, 3)
         trust = min(0.5 + max(correlation, 0), 1)  # even without a clue about errors, it knows the costs
         pool, points, doubt = _evolve(nursery, forecast, parents, min(_LITTER * count, _LARGEST_LITTER))
@@ -53,16 +54,17 @@ def screen(
 
 
 class _Forecast:
-    def __init__(self, measured: list[Scored], cost: str) -> None:
+    def __init__(self, tried: list[Scored], cost: str) -> None:
         self._cost = cost
-        errors, trainings = as_points([(scored.error, scored.trainings) for scored in measured]).T
-        known = self._features(measured)
+        errors, trainings = as_points([(scored.error, scored.trainings or 1) for scored in tried]).T
+        errors[np.isnan(errors)] = np.nanmax(errors)  # or it would go on proposing networks like those that failed
+        known = self._features(tried)
         self.predictor = Predictor(known, errors, trainings)
         # A measured error is believed only in part, so that a lucky one doesn't shut out its part of the front.
         fitted = self.predictor.predict(known)[0]
         belief = trainings * _UNEXPLAINED / (trainings * _UNEXPLAINED + 1 - _UNEXPLAINED)
-        self.estimates = self._points(fitted + belief * (errors - fitted), measured)
-        self.row_of = {scored.id: row for row, scored in enumerate(measured)}
+        self.estimates = self._points(fitted + belief * (errors - fitted), tried)
+        self.row_of = {scored.id: row for row, scored in enumerate(tried)}
 
     def __call__(self, architectures: Sequence[Costed]) -> tuple[Points, Points]:
         """Rows of (expected error, cost), and the standard deviation of each true error."""

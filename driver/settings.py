@@ -46,7 +46,7 @@ class TrainingSettings(BaseModel):
 
 
 class SearchSettings(BaseModel):
-    evaluations: int = Field(200, ge=1, le=1_000_000, description="Trainings in the whole run")
+    evaluations: int = Field(200, ge=1, le=100_000, description="Trainings in the whole run")
     time_limit: Seconds | None = Field(None, description="Start no training after this long, such as 90, 45m or 2h")
     population: int = Field(20, ge=2, le=10_000, description="Parents, and the size of the first generation")
     offspring: int = Field(6, ge=1, le=10_000, description="Trainings in each later generation")

@@ -118,3 +118,8 @@ class Deceptive(Fitted):
     def true_error(self, genome):
         count = sum(OPERATIONS[gene].startswith("sep") for gene in genome[::2])
         return 64 - 0.8 * count + (8 + 1.5 * (count - 9)) * (count > 9) + neighbour_effects(genome)
+
+
+@cache
+def named(name):
+    return {kind.__name__: kind for kind in (Fitted, PureNoise, Unpredictable, Deceptive)}[name]()

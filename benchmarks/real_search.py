@@ -73,7 +73,8 @@ def main(data, folder):
             f"{training_seconds(runs['plain', seed], 200):.0f} and {training_seconds(runs['ours', seed], count):.0f}"
         )
         print(f"| {seed} | {target:.2f} | {curve[max(curve)]:.2f} | {count} | {200 / count:.1f} | {seconds} |")
-        print("  ", {count: round(volume, 2) for count, volume in curve.items()})
+        lasting = min((n for n in curve if all(curve[later] >= target for later in curve if later >= n)), default=None)
+        print(f"  and stays above it from {lasting}")
 
 
 if __name__ == "__main__":

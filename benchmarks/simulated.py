@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from functools import cache
 
 import landscape
 import numpy as np
@@ -19,11 +18,6 @@ from nsganet.genome import SearchSpace, canonical, decode, plan_network
 BUDGET = 620
 METHODS = {"plain": {"preset": "paper"}, "ours": {"overlap": 1}, "random": {"strategy": "random", "retrain": 0}}
 PEERS = {"Optuna NSGA-II": ("NSGAIISampler", {"population_size": 40}), "Optuna TPE": ("TPESampler", {})}
-
-
-@cache
-def named_landscape(name):
-    return getattr(landscape, name)()
 
 
 def measure(land, seed, genome, repeat):
@@ -61,7 +55,7 @@ def peer_search(land, seed, budget, sampler, options):
 
 def curve(name, method, seed, budget, settings):
     """Trainings -> judged hypervolume, and the training seconds so far."""
-    land = named_landscape(name)
+    land = landscape.named(name)
     if method in PEERS:
         reported, seconds = peer_search(land, seed, budget, *PEERS[method])
     else:

@@ -163,11 +163,10 @@ class ActorPool:
         self._seating.update(wanted, self._triage.set_aside, {worker.seat for worker in self._workers})
         for worker in list(self._workers):
             worker.watch(watched)
+            patience = self._hang_seconds if worker.task else max(self._hang_seconds, _HANG_SECONDS)  # or starting
             if worker.seat not in self._seating.seats:
                 self._retire(worker, None)
-            elif worker.stalled_seconds > (
-                self._hang_seconds if worker.task else max(self._hang_seconds, _HANG_SECONDS)
-            ):
+            elif worker.stalled_seconds > patience:
                 self._retire(worker, Fault.CRASH, f"no progress for {worker.stalled_seconds:.0f} s")
         self._staff(wanted)
         self._explain(now)

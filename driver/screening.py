@@ -57,8 +57,9 @@ class _Forecast:
     def __init__(self, tried: list[Scored], cost: str) -> None:
         self._cost = cost
         errors, trainings = as_points([(scored.error, scored.trainings or 1) for scored in tried]).T
-        errors[np.isnan(errors)] = np.nanmax(errors)  # or it would go on proposing networks like those that failed
-        known = self._features(tried)
+        known, failed = self._features(tried), np.isnan(errors)
+        self._risk = Predictor(known, failed.astype(float), trainings) if failed.any() else None
+        errors[failed] = self._worst = np.nanmax(errors)
         self.predictor = Predictor(known, errors, trainings)
         # A measured error is believed only in part, so that a lucky one doesn't shut out its part of the front.
         fitted = self.predictor.predict(known)[0]
@@ -70,8 +71,12 @@ class _Forecast:
         """Rows of (expected error, cost), and the standard deviation of each true error."""
         if not architectures:
             return as_points([]), np.empty(0)
-        errors, doubt = self.predictor.predict(self._features(architectures))
-        return self._points(errors, architectures), np.sqrt(doubt**2 + _UNEXPLAINED * self.predictor.scatter**2)
+        rows = self._features(architectures)
+        errors, doubt = self.predictor.predict(rows)
+        doubt = np.sqrt(doubt**2 + _UNEXPLAINED * self.predictor.scatter**2)
+        if self._risk:  # a network that is likely to fail promises nothing, however cheap it is
+            errors = np.where(self._risk.predict(rows)[0] > 0.5, self._worst + 3 * doubt, errors)
+        return self._points(errors, architectures), doubt
 
     def _points(self, errors: Points, architectures: Sequence[Costed]) -> Points:
         return np.column_stack([errors, [getattr(each, self._cost) for each in architectures]])

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from io import StringIO
+from unittest import mock
 
 import pytest
 from clusters import running_cluster
@@ -61,6 +62,9 @@ def test_nodes_that_join_late_die_freeze_and_all_vanish(tmp_path):
 
     def disturb():
         wait_until(lambda: "waiting for a node with a CPU" in progress.getvalue())
+        from ray.util import placement_group_table
+
+        assert {group["state"] for group in placement_group_table().values()} == {"PENDING"}  # the autoscaler's signal
         first, second = map(train_on, [nodes.add(), nodes.add()])
         for process in nodes.processes(first):
             process.suspend()
@@ -88,7 +92,8 @@ def test_nodes_that_join_late_die_freeze_and_all_vanish(tmp_path):
 @pytest.fixture(scope="module")
 def gpu_cluster():
     with running_cluster(head_cpus=2) as nodes:
-        nodes.add(cpus=0, gpus=2)
+        with mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES="3,5"):
+            nodes.add(cpus=0, gpus=2)
         nodes.add(cpus=0, gpus=1)
         yield nodes
 
@@ -114,7 +119,7 @@ def test_workers_spread_over_gpus_avoid_the_cpu_head_and_get_a_card_alone_when_s
     assert outcome_of(result.history) == undisturbed(36)
     assert calls(tmp_path / "short")
     cards = Counter({call["pid"]: (call["node"], call["gpu"]) for call in calls(log)}.values())
-    assert len(cards) == 3
+    assert sorted(gpu for _, gpu in cards) == ["0", "3", "5"]
     assert {node for node, _ in cards} == {node.node_id for node in gpu_cluster.workers}
     assert all("runtime_resources" in call["shipped"] for call in calls(log))
 

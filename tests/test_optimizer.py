@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from landscapes import noise, outcome_of, smooth
 from virtual import run_virtually
 
+from nsganet.cluster.outcome import Outcome
 from nsganet.driver import Optimizer
+from nsganet.driver.loop import check_flops
 from nsganet.driver.optimizer import overlap_for
 from nsganet.driver.settings import Settings
 from nsganet.genome import InputError, RunError, canonical, decode
@@ -157,3 +159,15 @@ def test_a_long_run_of_bad_candidates_is_not_a_broken_set_up():
     history = run(lambda c: None if 10 <= c.id < 40 else smooth(c), population=10, evaluations=60, strategy="plain")
     assert sum(result.failure is not None for result in history.results) == 30
     assert history.finished
+
+
+def test_a_worker_that_counts_other_flops_stops_the_run():
+    candidate = Optimizer().ask()[0]
+    check_flops(Outcome(candidate, 50, flops=candidate.flops))
+    with pytest.raises(RunError, match="fvcore counts"):
+        check_flops(Outcome(candidate, 50, flops=candidate.flops + 1))
+
+
+def test_screening_learns_to_avoid_networks_that_fail():
+    history = run(lambda candidate: smooth(candidate) if candidate.flops > 50e6 else None, evaluations=120)
+    assert sum(result.failure is not None for result in history.results[60:]) < 30

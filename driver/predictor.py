@@ -13,6 +13,9 @@ from nsganet.genome.genotype import CELL_INPUTS, NO_OPERATION
 
 from .pareto import Points
 
+# As if a few results had shown half the variance to be noise. With more features than results, the fit would
+# otherwise pass through every one of them and take itself for perfect.
+_NOISE_PRIOR = {"alpha_1": 4.0, "alpha_2": 2.0}
 _LANDMARKS = 120
 _LIKENESS_WEIGHT = 3
 _INDEX = {name: index for index, name in enumerate(OPERATIONS)}
@@ -73,7 +76,7 @@ class Predictor:
         errors = np.minimum(errors, upper + 3 * (upper - lower)) if upper > lower else errors
         self._offset, self._scale = errors.mean(), errors.std() or 1.0
         targets = (errors - self._offset) / self._scale
-        self._model = BayesianRidge().fit(expanded - self._centre, targets, sample_weight=trainings)
+        self._model = BayesianRidge(**_NOISE_PRIOR).fit(expanded - self._centre, targets, sample_weight=trainings)
         self.scatter = float(self._scale / np.sqrt(self._model.alpha_))  # of one training about its prediction
         fitted, doubt = self.predict(known)
         leverage = np.minimum(trainings * (doubt / self.scatter) ** 2, 0.99)

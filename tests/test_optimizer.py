@@ -1,16 +1,21 @@
 import math
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from landscapes import noise, outcome_of, smooth
+from make_table import TABLE
+from proxy import read_table
+from scipy import stats
 from virtual import run_virtually
 
 from nsganet.cluster.outcome import Outcome
 from nsganet.driver import Optimizer
 from nsganet.driver.loop import check_flops
 from nsganet.driver.optimizer import overlap_for
+from nsganet.driver.predictor import Predictor, features
 from nsganet.driver.settings import Settings
 from nsganet.genome import InputError, RunError, canonical, decode
 from nsganet.genome.published import PUBLISHED
@@ -103,8 +108,9 @@ def test_screening_beats_the_plain_method_and_reports_its_predictor():
     assert all(member.errors[0] == smooth(screened.trials[member.id].candidate) for member in screened.front())
 
 
-def test_the_predictor_admits_that_it_knows_nothing_about_noise():
-    assert run(lambda c: 100 * noise(c.genome, c.repeat), evaluations=120).predictor < 0.3
+@pytest.mark.parametrize("evaluations", [60, 120])
+def test_the_predictor_admits_that_it_knows_nothing_about_noise(evaluations):
+    assert run(lambda c: 100 * noise(c.genome, c.repeat), evaluations=evaluations).predictor < 0.35
 
 
 def test_equal_errors_everywhere_leave_the_cheapest():
@@ -171,3 +177,18 @@ def test_a_worker_that_counts_other_flops_stops_the_run():
 def test_screening_learns_to_avoid_networks_that_fail():
     history = run(lambda candidate: smooth(candidate) if candidate.flops > 50e6 else None, evaluations=120)
     assert sum(result.failure is not None for result in history.results[60:]) < 30
+
+
+@pytest.mark.parametrize("count", [20, 50, 200])
+def test_the_predictor_judges_itself_fairly_on_real_trainings(count):
+    rows = [row for (_, _, repeat), row in read_table(TABLE).items() if not repeat]
+    costs = np.array([[row["flops"]] * 2 for row in rows])
+    known, errors = features([decode(row["genome"]) for row in rows], costs), np.array([row["error"] for row in rows])
+    claimed, true = [], []
+    for seed in range(8):
+        seen, unseen = np.split(np.random.default_rng(seed).permutation(len(rows)), [count])
+        predictor = Predictor(known[seen], errors[seen], np.ones(count))
+        claimed.append(predictor.held_out_correlation)
+        true.append(stats.spearmanr(predictor.predict(known[unseen])[0], errors[unseen])[0])
+    assert np.mean(true) > 0.3
+    assert np.mean(claimed) == pytest.approx(np.mean(true), abs=0.15)

@@ -1,13 +1,15 @@
 """fvcore's count of a built network: the independent check on the plan's arithmetic."""
 
 import warnings
+from unittest import mock
 
 import torch
 from torch import Tensor, nn
 
 from .network import Network
 
-with warnings.catch_warnings(action="ignore"):  # fvcore uses the deprecated torch.jit.script
+# On import, fvcore compiles two losses that we never call with torch.jit.script, which newer PyTorch no longer has.
+with mock.patch("torch.jit.script", lambda function: function, create=True):
     from fvcore.nn import FlopCountAnalysis
 
 

@@ -18,7 +18,7 @@ SEEDS = (0, 1, 2)
 FRESH = (101, 102)
 PLAIN = {"strategy": "plain", "offspring": 10, "overlap": 0, "retrain": 0, "evaluations": 200}
 UNSHIFTED = {"crop": False, "flip": False, "learning_rate": 0.02}  # the table's recipe
-OURS = {"evaluations": 100}
+OURS = {"evaluations": 80}
 
 
 def finished_run(folder, data, evaluate=None, **settings):
@@ -64,7 +64,7 @@ def main(data, folder):
     def fresh_error(genome):
         return np.mean([table[genome, "unshifted", repeat]["error"] for repeat in FRESH])
 
-    print("| Seed | Plain, after 200 | Ours, after 100 | Ours reaches it after | Fewer trainings | Training seconds |")
+    print("| Seed | Plain, after 200 | Ours, after 80 | Ours reaches it after | Fewer trainings | Training seconds |")
     for seed in SEEDS:
         target = judged(reported["plain", seed][200], fresh_error)
         curve = {count: judged(front, fresh_error) for count, front in reported["ours", seed].items()}

@@ -29,8 +29,9 @@ _MOST_WORKERS_SHOWN = 8
 def seconds_left(history: History, activities: list[Activity], first_result: int) -> float | None:
     """From this session's finished trainings or, until there are some, from the pace of those under way."""
     recent = history.results[max(first_result, len(history.results) - _RECENT_RESULTS) :]
-    durations = [result.seconds for result in recent[len(activities) :] or recent]  # a worker's first includes warm-up
-    durations = durations or [activity.expected_seconds for activity in activities if activity.expected_seconds]
+    seconds = [result.seconds for result in recent]
+    paces = [activity.expected_seconds for activity in activities if activity.expected_seconds]
+    durations = seconds[len(activities) :] or paces or seconds  # each worker's first training includes compilation
     if not durations or not activities:
         return None
     left = history.total - len(history.results) - sum(activity.done for activity in activities)

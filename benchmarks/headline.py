@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from baseline import baseline_error
-from judging import REFERENCE, first_reaching, fronts, judged
+from judging import REFERENCE, first_reaching, fronts, judged, staying_above
 from proxy import RESULTS, fill_table, job_for
 from real_search import OURS, PLAIN, SEEDS, finished_run
 
@@ -29,7 +29,7 @@ def main(data, folder):
     runs = {"baseline": slow} | {
         seed: finished_run(Path(folder) / f"default-{seed}", data, seed=seed, **OURS) for seed in SEEDS
     }
-    reported = {name: fronts(history, 40 if name == "baseline" else 20) for name, history in runs.items()}
+    reported = {name: fronts(history, 40 if name == "baseline" else 10) for name, history in runs.items()}
     members = [member.genome for run in reported.values() for front in run.values() for member in front]
     table = fill_table(RESULTS / "long_trainings.jsonl", data, [(genome, "long", 0) for genome in members])
     long_error = cache(lambda genome: table[genome, "long", 0]["error"])
@@ -42,6 +42,7 @@ def main(data, folder):
     for seed in SEEDS:
         seconds = first_reaching(curves[seed], target)
         print(f"seed {seed}: reached after {seconds:.0f} s, {total / seconds:.1f} times sooner")
+        print(f"  and stays above it from {staying_above(curves[seed], target):.0f} s")
     print({name: {round(s): round(v, 2) for s, v in curve.items()} for name, curve in curves.items()})
     draw(curves, target)
 

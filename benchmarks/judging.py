@@ -24,3 +24,8 @@ def fronts(history, step=10):
 
 def first_reaching(curve, target):
     return next((count for count, volume in curve.items() if volume >= target), math.inf)
+
+
+def staying_above(curve, target):
+    """Judged errors are noisy too, so the first to reach the target may be luck."""
+    return min((at for at in curve if all(curve[later] >= target for later in curve if later >= at)), default=math.inf)

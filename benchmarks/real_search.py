@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from judging import first_reaching, fronts, judged
+from judging import first_reaching, fronts, judged, staying_above
 from landscape import SEARCHED
 from proxy import RESULTS, fill_table
 
@@ -73,8 +73,7 @@ def main(data, folder):
             f"{training_seconds(runs['plain', seed], 200):.0f} and {training_seconds(runs['ours', seed], count):.0f}"
         )
         print(f"| {seed} | {target:.2f} | {curve[max(curve)]:.2f} | {count} | {200 / count:.1f} | {seconds} |")
-        lasting = min((n for n in curve if all(curve[later] >= target for later in curve if later >= n)), default=None)
-        print(f"  and stays above it from {lasting}")
+        print(f"  and stays above it from {staying_above(curve, target)}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from .elementwise import activate
 from .geometry import PADDING, Floats, Indices
 from .simd import (
+    LANES,
     ONE,
     add_lane_sums,
     broadcast,
@@ -18,7 +19,8 @@ from .simd import (
     zeros,
 )
 
-TILE = 32  # pixels
+_FEW = 4 if LANES == 16 else 3  # four by this many sums stay in registers, of which AVX2 has half as many
+TILE = 32 if LANES == 16 else 48  # pixels
 PITCH = TILE + 4  # not a power of two, or a tile's rows would compete for the same cache sets
 
 
@@ -27,6 +29,11 @@ def _four(first: int, end: int, step: int) -> tuple[int, int, int, int]:
     """Four consecutive positions. Past the end the last repeats, which only stores the same result again."""
     last = end - 1
     return first * step, min(first + 1, last) * step, min(first + 2, last) * step, min(first + 3, last) * step
+
+
+@inlined
+def _few(first: int, end: int, step: int) -> tuple[int, ...]:
+    return _four(first, end, step)[:_FEW]
 
 
 @inlined
@@ -64,13 +71,13 @@ def dense_forward(
         ahead = _next_source(windows, first)
         for channel in range(0, channels, 4):
             rows = _four(channel, channels, depth)
-            for pixel in range(0, count, 4):
-                columns = _four(pixel, count, 1)
+            for pixel in range(0, count, _FEW):
+                columns = _few(pixel, count, 1)
                 targets = outer_sum(_four(channel, channels, pixels), columns)
                 prefetch(out, targets, first + TILE)
                 sums = zeros(targets)
                 for k in range(depth):
-                    prefetch(x, ONE, min(k, len(x) - 1) * x.shape[1] + ahead + pixel + channel // 4 % 4)
+                    prefetch(x, ONE, min(k, len(x) - 1) * x.shape[1] + ahead + pixel + channel // 4 % _FEW)
                     sums += outer(broadcast(weight, rows, k), load(tile, columns, k * PITCH))
                 store(out, targets, first, sums)
 
@@ -93,7 +100,7 @@ def dense_backward(
     """An empty `x_grad` is not computed. Without `accumulate`, each input pixel must be read exactly once."""
     channels, depth = weight.shape
     taps, pixels = windows.shape
-    steps = ((depth + 3) // 4) * ((channels + 3) // 4)
+    steps = ((depth + _FEW - 1) // _FEW) * ((channels + 3) // 4)
     for first in range(0, pixels, TILE):
         count = min(TILE, pixels - first)
         _gather(x, affine, floor, windows, first, count, tile)
@@ -101,8 +108,8 @@ def dense_backward(
             for pixel in range(count):
                 store(grad_tile, ONE, channel * PITCH + pixel, load(grad, ONE, channel * pixels + first + pixel))
         ahead, step = _next_source(windows, first), 0
-        for row in range(0, depth, 4):
-            rows, tile_rows = _four(row, depth, 1), _four(row, depth, PITCH)
+        for row in range(0, depth, _FEW):
+            rows, tile_rows = _few(row, depth, 1), _few(row, depth, PITCH)
             for channel in range(0, channels, 4):
                 grad_rows = _four(channel, channels, PITCH)
                 targets = outer_sum(_four(channel, channels, depth), rows)
@@ -120,12 +127,12 @@ def dense_backward(
                 continue
             for pixel in range(0, count, 4):
                 columns = _four(pixel, count, 1)
-                targets = outer_sum(_four(0, 4, PITCH), columns)
+                targets = outer_sum(columns, _few(0, _FEW, PITCH))
                 sums = zeros(targets)
                 for channel in range(channels):
-                    sums += outer(broadcast(weight, rows, channel * depth), load(grad_tile, columns, channel * PITCH))
+                    sums += outer(load(grad_tile, columns, channel * PITCH), broadcast(weight, rows, channel * depth))
                 store(result, targets, 0, sums)
-            for k in range(row, min(row + 4, depth)):
+            for k in range(row, min(row + _FEW, depth)):
                 channel_start, tap_start = k // taps * x.shape[1], k % taps * pixels + first
                 for pixel in range(count):
                     source = index_at(windows, tap_start + pixel)

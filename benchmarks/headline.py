@@ -1,18 +1,22 @@
 """The whole product against the original's way, by the wall clock. Usage: headline.py CIFAR10 FOLDER
 
 The baseline is the plain method with the baseline trainer and the paper's recipe. Both sides get the whole machine,
-and both sides' fronts are judged by one longer training with the paper's optimiser.
+and both sides' fronts are judged by one longer training with the paper's optimiser. The baseline is too slow to repeat,
+so its search is repeated on our trainer, untimed, to show whether its front is a typical one.
 """
 
 import sys
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 from baseline import baseline_error
-from judging import REFERENCE, first_reaching, fronts, judged, staying_above
+from judging import first_reaching, fronts, judged, staying_above
 from proxy import RESULTS, fill_table, job_for
-from real_search import OURS, PLAIN, SEEDS, finished_run
+from real_search import PLAIN, finished_run
 
+SEEDS = range(9)
+PAPER_RECIPE = {"optimizer": "sgd", "epochs": 2, "batch_size": 128}
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "headline.png"
 
 
@@ -27,23 +31,25 @@ def seconds_until(history, count):
 def main(data, folder):
     slow = finished_run(Path(folder) / "baseline", data, partial(train_as_the_original, data), **PLAIN)
     runs = {"baseline": slow} | {
-        seed: finished_run(Path(folder) / f"default-{seed}", data, seed=seed, **OURS) for seed in SEEDS
+        seed: finished_run(Path(folder) / f"default-{seed}", data, seed=seed, evaluations=100) for seed in SEEDS
     }
     reported = {name: fronts(history, 40 if name == "baseline" else 10) for name, history in runs.items()}
-    members = [member.genome for run in reported.values() for front in run.values() for member in front]
+    repeats = [finished_run(Path(folder) / f"plain-{s}", data, seed=s, **PLAIN, **PAPER_RECIPE).front() for s in (1, 2)]
+    every_front = [*repeats, *(front for run in reported.values() for front in run.values())]
+    members = [member.genome for front in every_front for member in front]
     table = fill_table(RESULTS / "long_trainings.jsonl", data, [(genome, "long", 0) for genome in members])
     long_error = cache(lambda genome: table[genome, "long", 0]["error"])
     curves = {
-        name: {seconds_until(runs[name], count): judged(front, long_error, REFERENCE) for count, front in run.items()}
+        name: {seconds_until(runs[name], count): judged(front, long_error) for count, front in run.items()}
         for name, run in reported.items()
     }
     total, target = max(curves["baseline"].items())
     print(f"baseline: hypervolume {target:.2f} after {total:.0f} s")
-    for seed in SEEDS:
-        seconds = first_reaching(curves[seed], target)
-        print(f"seed {seed}: reached after {seconds:.0f} s, {total / seconds:.1f} times sooner")
-        print(f"  and stays above it from {staying_above(curves[seed], target):.0f} s")
-    print({name: {round(s): round(v, 2) for s, v in curve.items()} for name, curve in curves.items()})
+    print("ours at the end:", *(f"{curves[s][max(curves[s])]:.2f} ({max(curves[s]):.0f} s)" for s in SEEDS))
+    for volume in (target, *(judged(front, long_error) for front in repeats)):
+        for moment in (first_reaching, staying_above):
+            seconds = np.array([moment(curves[seed], volume) for seed in SEEDS])
+            print(f"{moment.__name__} {volume:.2f}: {seconds.round()} s, median {total / np.median(seconds):.1f} times")
     draw(curves, target)
 
 
@@ -55,12 +61,14 @@ def draw(curves, target):
     labels = {"baseline": "plain NSGA-Net, plain PyTorch", SEEDS[0]: f"nsganet, {len(SEEDS)} seeds"}
     for name, curve in curves.items():
         colour = "#66727f" if name == "baseline" else "#d1495b"
-        axes.plot(*zip(*curve.items(), strict=True), "o-", color=colour, markersize=4, label=labels.get(name))
+        axes.plot(
+            *zip(*curve.items(), strict=True), "o-", color=colour, markersize=3, linewidth=1, label=labels.get(name)
+        )
     axes.axhline(target, color="#66727f", linestyle=":", label="the baseline's final front")
     axes.set(xscale="log", xlabel="Wall time, seconds", ylabel="Hypervolume after retraining")
-    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xticks(ticks := [10, 20, 50, 100, 200, 500, 1000, 2000], map(str, ticks))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="lower center")
     figure.savefig(PICTURE, dpi=120)
 
 

@@ -78,8 +78,11 @@ def test_killed_moved_and_extended_it_equals_the_unbroken_run(unbroken, images, 
         driver.resume()
         wait_until(lambda: results_in(folder) >= 13)
         children = driver.children(recursive=True)
+        agents = [child for child in children if is_running(child) and "Agent" in " ".join(child.cmdline())]
         driver.kill()
-    wait_until(lambda: not any(map(is_running, children)))
+    wait_until(lambda: not any(is_running(child) for child in children if child not in agents))
+    for agent in filter(is_running, agents):  # Ray's idle helpers would take a minute to give up
+        agent.kill()
     saved = (folder / "journal.jsonl").read_bytes()
     with (folder / "journal.jsonl").open("a") as journal:
         journal.write('{"event":"result","id":')

@@ -6,17 +6,17 @@ so its search is repeated on our trainer, untimed, to show whether its front is 
 """
 
 import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from baseline import baseline_error
 from judging import first_reaching, fronts, judged, staying_above
-from proxy import RESULTS, fill_table, job_for
+from proxy import RECIPES, RESULTS, fill_table, job_for
 from real_search import PLAIN, finished_run
 
 SEEDS = range(9)
-PAPER_RECIPE = {"optimizer": "sgd", "epochs": 2, "batch_size": 128}
+PAPER_RECIPE = {name: getattr(RECIPES["paper"], name) for name in ("optimizer", "epochs", "batch_size")}
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "headline.png"
 
 
@@ -38,7 +38,10 @@ def main(data, folder):
     every_front = [*repeats, *(front for run in reported.values() for front in run.values())]
     members = [member.genome for front in every_front for member in front]
     table = fill_table(RESULTS / "long_trainings.jsonl", data, [(genome, "long", 0) for genome in members])
-    long_error = cache(lambda genome: table[genome, "long", 0]["error"])
+
+    def long_error(genome):
+        return table[genome, "long", 0]["error"]
+
     curves = {
         name: {seconds_until(runs[name], count): judged(front, long_error) for count, front in run.items()}
         for name, run in reported.items()

@@ -81,8 +81,6 @@ def test_killed_moved_and_extended_it_equals_the_unbroken_run(unbroken, images, 
         agents = [child for child in children if is_running(child) and "Agent" in " ".join(child.cmdline())]
         driver.kill()
     wait_until(lambda: not any(is_running(child) for child in children if child not in agents))
-    for agent in filter(is_running, agents):  # Ray's idle helpers would take a minute to give up
-        agent.kill()
     saved = (folder / "journal.jsonl").read_bytes()
     with (folder / "journal.jsonl").open("a") as journal:
         journal.write('{"event":"result","id":')
@@ -91,6 +89,7 @@ def test_killed_moved_and_extended_it_equals_the_unbroken_run(unbroken, images, 
     nsganet("resume", folder, "--evaluations", 30, "--workers", 3, "--data", shutil.copy(images, tmp_path))
     assert (folder / "journal.jsonl").read_bytes().startswith(saved)
     assert outcome_of(read_history(folder)) == outcome_of(read_history(unbroken[0]))
+    wait_until(lambda: not any(map(is_running, agents)))  # Ray's idle helpers take a minute to give up
 
 
 def test_evaluate_repeats_the_searchs_training(unbroken):

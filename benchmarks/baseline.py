@@ -7,7 +7,7 @@ from PIL import Image
 from torchvision import transforms
 
 from nsganet.genome import plan_network
-from nsganet.workers.network import Network
+from nsganet.workers.network.modules import Network
 
 
 class Pictures(torch.utils.data.Dataset):

@@ -11,9 +11,9 @@ import numpy as np
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history
-from nsganet.driver.folder import locked
-from nsganet.driver.optimizer import overlap_for
-from nsganet.driver.settings import Settings
+from nsganet.driver.evolution.nsga2 import overlap_for
+from nsganet.driver.settings.model import Settings
+from nsganet.driver.storage.run_folder import locked
 from nsganet.genome import Scaffold, SearchSpace, decode, plan_network
 
 

@@ -5,7 +5,7 @@ import math
 from make_table import TABLE
 from proxy import read_table
 
-from nsganet.driver.pareto import as_points, hypervolume
+from nsganet.driver.record.pareto import as_points, hypervolume
 
 _ROWS = read_table(TABLE).values()
 REFERENCE = (max(row["error"] for row in _ROWS), max(row["flops"] for row in _ROWS))  # the worst random networks

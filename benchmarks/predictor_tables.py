@@ -13,8 +13,8 @@ from make_table import TABLE
 from proxy import read_table
 from scipy import stats
 
-from nsganet.driver.pareto import as_points
-from nsganet.driver.predictor import Predictor, features
+from nsganet.driver.evolution.predictor import Predictor, features
+from nsganet.driver.record.pareto import as_points
 from nsganet.genome import Cell, Genotype, Scaffold, decode, plan_network
 
 

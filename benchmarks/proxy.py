@@ -9,8 +9,8 @@ from pathlib import Path
 from joblib import Parallel, delayed
 
 from nsganet.genome import Candidate, Scaffold, decode
-from nsganet.workers.data import load_dataset
-from nsganet.workers.job import TrainingJob
+from nsganet.workers.data.dataset import load_dataset
+from nsganet.workers.jobs import TrainingJob
 from nsganet.workers.recipe import Recipe
 
 RESULTS = Path(__file__).parent / "results"

@@ -11,8 +11,8 @@ from proxy import SCAFFOLD
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer
-from nsganet.driver.history import Scored
-from nsganet.driver.pareto import as_points, front_indices
+from nsganet.driver.record.history import Scored
+from nsganet.driver.record.pareto import as_points, front_indices
 from nsganet.genome import SearchSpace, canonical, decode, plan_network
 
 BUDGET = 620

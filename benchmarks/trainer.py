@@ -16,8 +16,8 @@ import torch
 from baseline import baseline_error
 
 from nsganet.genome import Candidate, Scaffold, SearchSpace, decode
-from nsganet.workers.data import load_dataset
-from nsganet.workers.job import TrainingJob
+from nsganet.workers.data.dataset import load_dataset
+from nsganet.workers.jobs import TrainingJob
 from nsganet.workers.recipe import Recipe
 
 

@@ -3,8 +3,12 @@
 import heapq
 from collections import deque
 
-from nsganet.cluster.outcome import Outcome
-from nsganet.driver.loop import SearchLoop
+from nsganet.driver.commands.search_work import SearchWork
+from nsganet.driver.commands.work_loop import run_work
+from nsganet.driver.views.display import Display
+from nsganet.genome import Candidate
+from nsganet.workers.jobs import FunctionJob
+from nsganet.workers.task import Result
 
 
 class VirtualPool:
@@ -17,22 +21,26 @@ class VirtualPool:
         self.running = []
         self.spans = []
 
-    def submit(self, candidate):
-        self.queue.append(candidate)
+    def activities(self):
+        return []
+
+    def submit(self, task):
+        self.queue.append(task)
 
     def withdraw(self):
-        withdrawn, self.queue = len(self.queue), deque()
+        withdrawn, self.queue = [task.key for task in self.queue], deque()
         return withdrawn
 
     def wait(self, remaining):
         while self.queue and len(self.running) < self.workers:
-            candidate = self.queue.popleft()
-            error, seconds = self.score(candidate)
-            outcome = Outcome(candidate, error, "failed" if error is None else None, seconds=seconds)
-            heapq.heappush(self.running, (self.now + seconds, candidate.id, outcome))
+            task = self.queue.popleft()
+            plan = task.plan
+            error, seconds = self.score(Candidate(task.key, task.genotype, plan.flops, plan.params, task.repeat))
+            result = Result(task.key, failure="failed") if error is None else Result(task.key, {"error": error})
+            heapq.heappush(self.running, (self.now + seconds, task.key, result._replace(seconds=seconds)))
             self.spans.append((self.now, self.now + seconds))
-        self.now, _, outcome = heapq.heappop(self.running)
-        return [outcome]
+        self.now, _, result = heapq.heappop(self.running)
+        return [result]
 
     def busy_share(self):
         """Until the last training starts: after that, the pool can only drain."""
@@ -42,7 +50,6 @@ class VirtualPool:
 
 def run_virtually(optimizer, workers, score):
     pool = VirtualPool(workers, score)
-    loop = SearchLoop(optimizer, pool, lambda: pool.now)
-    while not loop.is_over:
-        loop.advance()
+    job = FunctionJob(score, optimizer.history.header.scaffold)
+    run_work(SearchWork(optimizer, job, lambda: pool.now), pool, Display(False))
     return pool

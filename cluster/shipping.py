@@ -12,7 +12,8 @@ from types import ModuleType
 from typing import Any
 
 from nsganet.genome import InputError
-from nsganet.workers.job import FunctionJob, Job
+from nsganet.workers.jobs import FunctionJob
+from nsganet.workers.task import Job
 
 _PACKAGES = ("cluster", "driver", "genome", "workers")
 

@@ -1,4 +1,4 @@
-"""An architecture on its way to a worker."""
+"""An architecture as a user's function and ask/tell see it."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,6 @@ class Candidate:
     """One training. `repeat` counts the earlier trainings of the same architecture, each with its own seed."""
 
     id: int
-    generation: int
     genotype: Genotype
     flops: int
     params: int

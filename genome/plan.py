@@ -57,6 +57,8 @@ class NetworkPlan(NamedTuple):
     scaffold: Scaffold
     stem: Chain
     cells: list[CellPlan]
+    head: Chain  # between the last cell and the global average pool
+    relu_before_pool: bool
     flops: int  # multiply-adds of convolution and linear layers, for one image
     params: int
 
@@ -85,7 +87,7 @@ def plan_network(genotype: Genotype, scaffold: Scaffold) -> NetworkPlan:
         cells.append(CellPlan(cell, inputs, branches, output, squeezed))
         before_last, last = last, output
     classifier = last.channels * scaffold.classes
-    return NetworkPlan(scaffold, stem, cells, flops + classifier, params + classifier + scaffold.classes)
+    return NetworkPlan(scaffold, stem, cells, chain(last), False, flops + classifier, params + classifier + scaffold.classes)
 
 
 # Genomes share nearly all their parts, so a plan is mostly look-ups in the caches below.

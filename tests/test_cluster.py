@@ -17,7 +17,7 @@ from virtual import run_virtually
 
 from nsganet.driver import Optimizer, resume, search
 from nsganet.genome import RunError
-from nsganet.workers.job import OutOfMemoryError
+from nsganet.workers.task import OutOfMemoryError
 
 pytestmark = needs_no_network
 SEARCH = {"population": 8, "offspring": 4, "overlap": 2, "strategy": "plain"}
@@ -140,7 +140,7 @@ def test_a_bad_node_is_set_aside_and_its_candidates_are_not_blamed(gpu_cluster, 
 
 
 def test_a_node_never_runs_other_code_than_the_drivers(gpu_cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr("nsganet.cluster.worker.code_digest", lambda: "another")
+    monkeypatch.setattr("nsganet.cluster.pool.handle.code_digest", lambda: "another")
     with pytest.raises(RunError, match="other nsganet code"):
         search(evaluate=smooth, out=tmp_path, address=gpu_cluster.address, **SEARCH)
 

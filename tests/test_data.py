@@ -7,9 +7,9 @@ import torch
 from PIL import Image
 
 from nsganet.genome import InputError
-from nsganet.workers.data import load_dataset
-from nsganet.workers.images import read_images
-from nsganet.workers.sources import folders
+from nsganet.workers.data.dataset import load_dataset
+from nsganet.workers.data.images import read_images
+from nsganet.workers.data.sources import folders
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.integers(0, 256, (30, 6, 8, 3), np.uint8)

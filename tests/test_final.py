@@ -1,10 +1,7 @@
 """From a folder of images to an exported model, and the final training's options."""
 
-import json
-import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +13,15 @@ from sklearn.datasets import load_digits
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history, train
-from nsganet.driver.folder import locked
-from nsganet.driver.picking import pick
-from nsganet.driver.presets import FINAL_PRESETS
-from nsganet.driver.settings import FinalSettings
-from nsganet.genome import InputError, Scaffold, decode, plan_network
+from nsganet.driver.commands.picking import pick
+from nsganet.driver.settings.model import FinalSettings
+from nsganet.driver.settings.presets import FINAL_PRESETS
+from nsganet.driver.storage.run_folder import locked
+from nsganet.genome import InputError, Scaffold, plan_network
 from nsganet.genome.published import PUBLISHED
 from nsganet.workers import build_network, load_model
-from nsganet.workers.batches import DeviceData
-from nsganet.workers.data import load_dataset
-from nsganet.workers.job import Epoch, TrainingJob
 from nsganet.workers.recipe import Recipe
-from nsganet.workers.regularisation import Regularised
+from nsganet.workers.training.regularisation import Regularised
 
 STORED = Path(__file__).parent / "data"
 
@@ -121,69 +115,13 @@ def test_exports_run_without_our_package_at_any_batch_size(models, kind, runner,
     assert sys.prefix.encode() not in path.read_bytes()
 
 
-@pytest.mark.parametrize("options", [{}, {"optimizer": "sgd", "drop_path": 0.3, "auxiliary": True, "cutout": 3}])
-def test_a_training_that_changes_worker_every_epoch_equals_one_that_stays(options):
-    recipe = replace(Recipe("muon", 3, 64), **options)
-    job = TrainingJob(
-        load_dataset("digits", train_size=200), Scaffold(4, 3, 10, (8, 8), 1, 2 * bool(options), bool(options)), recipe
-    )
-
-    def weights(evaluators):
-        state = None
-        for number, evaluator in enumerate(evaluators):
-            error, _, state = evaluator(
-                Epoch(0, 1, decode([3, 0, 2, 1] * 2), 0, 0, 0, number, state), lambda done: None
-            )
-            assert (error is None) == (number < 2)  # the test set is scored once, at the end
-        return state
-
-    assert weights([job.start(False)] * 3) == weights([job.start(False) for _ in range(3)])
-
-
 def test_paper_preset_is_the_papers_final_training():
     settings = FinalSettings.checked(FINAL_PRESETS["paper"])
-    assert settings.recipe(True) == Recipe("sgd", 600, 96, True, True, 0.025, cutout=16, drop_path=0.2, auxiliary=True)
+    assert settings.recipe(True) == Recipe(
+        "sgd", 600, 96, True, True, 0.025, cutout=16, drop_path=0.2, auxiliary=True, schedule="cosine"
+    )
     assert settings.scaffold(10, (32, 32), 3) == Scaffold(34, 20, increment=4, se=True)
     network = build_network("darts", 36, 20)
     head = Regularised(network, auxiliary=True).head
     assert sum(p.numel() for p in head.parameters()) == 576 * 128 + 2 * 128 + 128 * 768 * 4 + 2 * 768 + 7690
     assert network.plan == plan_network(PUBLISHED["darts"], Scaffold(36, 20))
-
-
-def test_drop_path_drops_whole_branches_of_single_images_but_never_the_identity():
-    cell = build_network([2, 0, 1, 1] * 2, 4, 4, image_size=4).cells[0]
-    state = torch.ones(4000, 4, 4, 4)
-    assert cell._branch(0, state, torch.tensor(0.2)) is state
-    dropped = cell._branch(1, state, torch.tensor(0.2)).flatten(1)
-    assert dropped.unique(dim=0).tolist() == [[0] * 64, [1.25] * 64]
-    assert dropped.mean() == pytest.approx(1, abs=0.03)
-
-
-def test_cutout_blanks_a_square_that_the_border_may_clip():
-    data = DeviceData(load_dataset("digits"), torch.device("cpu"))
-    images, _ = next(data.training_batches(Recipe("sgd", 1, 500, cutout=4), np.random.default_rng(0)))
-    blank = images[:, 0] == 0
-    heights, widths = blank.any(2).sum(1), blank.any(1).sum(1)
-    assert (blank.sum((1, 2)) == heights * widths).all()
-    assert set(heights.tolist()) == set(widths.tolist()) == {2, 3, 4}
-
-
-def test_a_stored_model_of_format_1_still_reads_digits():
-    model, digits = load_model(STORED / "model-format-1"), load_digits()
-    predicted = model(torch.tensor(digits.images[:, None] / 16, dtype=torch.float32)).argmax(1)
-    assert np.mean(np.array(model.class_names)[predicted] == digits.target.astype(str)) > 0.97
-
-
-def test_faults_in_a_model_folder_are_named(tmp_path):
-    folder = shutil.copytree(STORED / "model-format-1", tmp_path / "model")
-    card = json.loads((folder / "model.json").read_text())
-    for changes, message in [({"format": 2}, "format 2"), ({"error": None}, "still being"), ({"mean": "x"}, "mean")]:
-        (folder / "model.json").write_text(json.dumps(card | changes))
-        with pytest.raises(InputError, match=message):
-            load_model(folder)
-    (folder / "model.json").write_text(json.dumps(card))
-    (folder / "model.safetensors").write_bytes(b"cut")
-    with pytest.raises(InputError, match=r"model\.safetensors"):
-        load_model(folder)
-    with pytest.raises(InputError, match="did you mean"):
-        load_model(tmp_path)

@@ -9,8 +9,8 @@ from landscapes import outcome_of, smooth
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history
-from nsganet.driver.folder import JOURNAL, locked
-from nsganet.driver.journal import Journal
+from nsganet.driver.storage.journal import Journal
+from nsganet.driver.storage.run_folder import JOURNAL, locked
 from nsganet.genome import InputError
 
 HEADER = Optimizer(population=10, offspring=4, overlap=1, evaluations=22, retrain=0.25).history.header

@@ -10,7 +10,7 @@ from strategies import genomes
 
 from nsganet.genome import decode
 from nsganet.workers import build_network
-from nsganet.workers.counting import count_flops
+from nsganet.workers.network.counting import count_flops
 
 DATA = Path(__file__).parent / "data"
 RANDOM = [json.loads(line) for line in (DATA / "networks.jsonl").read_text().splitlines()]

@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from nsganet.driver import operators
-from nsganet.driver.pareto import as_points, front_indices, hypervolume
+from nsganet.driver.evolution import operators
+from nsganet.driver.record.pareto import as_points, front_indices, hypervolume
 from nsganet.genome import SearchSpace
 
 

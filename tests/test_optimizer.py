@@ -9,14 +9,12 @@ from landscapes import noise, outcome_of, smooth
 from make_table import TABLE
 from proxy import read_table
 from scipy import stats
-from virtual import run_virtually
+from virtual import VirtualPool, run_virtually
 
-from nsganet.cluster.outcome import Outcome
 from nsganet.driver import Optimizer
-from nsganet.driver.loop import check_flops
-from nsganet.driver.optimizer import overlap_for
-from nsganet.driver.predictor import Predictor, features
-from nsganet.driver.settings import Settings
+from nsganet.driver.evolution.nsga2 import overlap_for
+from nsganet.driver.evolution.predictor import Predictor, features
+from nsganet.driver.settings.model import Settings
 from nsganet.genome import InputError, RunError, canonical, decode
 from nsganet.genome.published import PUBLISHED
 
@@ -167,11 +165,19 @@ def test_a_long_run_of_bad_candidates_is_not_a_broken_set_up():
     assert history.finished
 
 
-def test_a_worker_that_counts_other_flops_stops_the_run():
-    candidate = Optimizer().ask()[0]
-    check_flops(Outcome(candidate, 50, flops=candidate.flops))
+def test_a_worker_that_counts_other_flops_stops_the_run_before_its_result_is_kept(monkeypatch):
+    honest = VirtualPool.wait
+
+    def miscounting(pool, remaining):
+        [result] = honest(pool, remaining)
+        flops = optimizer.history.trials[result.key].bred.flops + (result.key == 3)
+        return [result._replace(metrics={**result.metrics, "flops": flops})]
+
+    optimizer = Optimizer(evaluations=10)
+    monkeypatch.setattr(VirtualPool, "wait", miscounting)
     with pytest.raises(RunError, match="fvcore counts"):
-        check_flops(Outcome(candidate, 50, flops=candidate.flops + 1))
+        run_virtually(optimizer, 1, lambda candidate: (50, 1))
+    assert [result.id for result in optimizer.history.results] == [0, 1, 2]
 
 
 def test_screening_learns_to_avoid_networks_that_fail():

@@ -16,11 +16,11 @@ from strategies import genomes
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history
-from nsganet.driver.events import DataSummary
-from nsganet.driver.folder import locked
-from nsganet.driver.report import write_report
-from nsganet.driver.report.cells import draw_cells
-from nsganet.driver.report.drawing import Box, Line
+from nsganet.driver.record.data_summary import DataSummary
+from nsganet.driver.storage.run_folder import locked
+from nsganet.driver.views.report import write_report
+from nsganet.driver.views.report.cells import draw_cells
+from nsganet.driver.views.report.drawing import Box, Line
 from nsganet.genome import decode
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -1,7 +1,7 @@
 import pytest
 
-from nsganet.driver.presets import resolve_settings
-from nsganet.driver.settings import Settings
+from nsganet.driver.settings.model import Settings
+from nsganet.driver.settings.presets import resolve_settings
 from nsganet.genome import InputError
 from nsganet.workers.recipe import Recipe
 
@@ -64,7 +64,9 @@ def test_impossible_settings_are_refused_by_name(given, message):
 def test_paper_preset_trains_as_the_paper_does():
     settings = resolve_settings("paper")
     recipe = settings.recipe(mirrorable=True)
-    assert recipe == Recipe("sgd", epochs=20, batch_size=128, flip=True, crop=True, learning_rate=0.025)
+    assert recipe == Recipe(
+        "sgd", epochs=20, batch_size=128, flip=True, crop=True, learning_rate=0.025, schedule="cosine"
+    )
     assert [recipe.rate_at(step, 313) for step in (0, 312, 3130)] == pytest.approx([0.025, 0.025, 0.0125])
     assert (settings.data, settings.split, settings.channels, settings.layers) == ("cifar10", "paper", 16, 8)
 

@@ -6,17 +6,19 @@ import numpy as np
 import pytest
 import torch
 
-from nsganet.genome import Candidate, Scaffold, decode
-from nsganet.workers import build_network, graph_check, training
-from nsganet.workers.batches import DeviceData
-from nsganet.workers.cuda_graph import CaptureError, rewinding
-from nsganet.workers.data import Split, load_dataset
-from nsganet.workers.job import CandidateError, OutOfMemoryError, TrainingJob
+from nsganet.genome import Scaffold, decode
+from nsganet.workers import build_network
+from nsganet.workers.data.dataset import Split, load_dataset
+from nsganet.workers.jobs import TrainingJob
 from nsganet.workers.recipe import Recipe
-from nsganet.workers.training import Trainer
+from nsganet.workers.task import OutOfMemoryError, TaskError
+from nsganet.workers.training import graph_check
+from nsganet.workers.training import trainer as training
+from nsganet.workers.training.batches import DeviceData
+from nsganet.workers.training.cuda_graph import CaptureError, rewinding
+from nsganet.workers.training.trainer import Trainer
 
 GENOME = (3, 0, 0, 1, 8, 2, 5, 0, 2, 0, 1, 1, 4, 2, 6, 1)
-CANDIDATE = Candidate(0, 1, decode(GENOME), 0, 0)
 SCAFFOLD = Scaffold(4, 3, 10, (8, 8), 1)
 CPU = torch.device("cpu")
 OPTIMIZERS = ["muon", "adamw", "sgd"]
@@ -33,19 +35,18 @@ def network():
     return build_network(GENOME, 4, 3, 10, 8, in_channels=1)
 
 
-def score(dataset, recipe, candidate=CANDIDATE, use_gpu=False, progress=lambda done: None):
-    return TrainingJob(dataset, SCAFFOLD, recipe).start(use_gpu)(candidate, progress)
+def score(dataset, recipe, key=0, repeat=0, use_gpu=False, progress=lambda done: None):
+    job = TrainingJob(dataset, SCAFFOLD, recipe)
+    return job.start(use_gpu)(job.task(key, decode(GENOME), repeat), progress).metrics
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_every_optimizer_learns_the_digits(digits, optimizer, device):
     progress = []
-    error, flops, _ = score(
-        digits, Recipe(optimizer, 4, 32, crop=False), use_gpu=device == "cuda", progress=progress.append
-    )
-    assert error < 12
-    assert flops == network().plan.flops
+    metrics = score(digits, Recipe(optimizer, 4, 32, crop=False), use_gpu=device == "cuda", progress=progress.append)
+    assert metrics["error"] < 12
+    assert metrics["flops"] == network().plan.flops
     assert progress == sorted(progress)
     assert progress[-1] == pytest.approx(1)
 
@@ -53,8 +54,8 @@ def test_every_optimizer_learns_the_digits(digits, optimizer, device):
 def test_a_score_depends_on_the_repeat_but_not_on_the_id(digits):
     recipe = Recipe("muon", 1, 128)
     first = score(digits, recipe)
-    assert score(digits, recipe, replace(CANDIDATE, id=7, generation=3)) == first
-    assert score(digits, recipe, replace(CANDIDATE, repeat=1)) != first
+    assert score(digits, recipe, key=7) == first
+    assert score(digits, recipe, repeat=1) != first
 
 
 def test_the_papers_step_is_plain_pytorchs(digits):
@@ -129,7 +130,7 @@ def test_balanced_error_weighs_classes_alike(digits):
 
 
 def test_divergence_and_lack_of_memory_are_the_candidates_failures(digits, monkeypatch):
-    with pytest.raises(CandidateError, match="diverged"):
+    with pytest.raises(TaskError, match="diverged"):
         score(digits, Recipe("sgd", 1, 64, learning_rate=1e30))
     monkeypatch.setattr(Trainer, "train", lambda self, *arguments: np.empty(1 << 60, np.uint8))
     with pytest.raises(OutOfMemoryError):

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .model import load_model
-    from .network import build_network
+    from .model.classifier import load_model
+    from .network.modules import build_network
 
 __all__ = ["build_network", "load_model"]
 
-_MODULES = {"build_network": "network", "load_model": "model"}
+_MODULES = {"build_network": "network.modules", "load_model": "model.classifier"}
 
 
 def __getattr__(name: str) -> Any:

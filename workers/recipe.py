@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 OptimizerName = Literal["muon", "adamw", "sgd"]
+Schedule = Literal["linear", "cosine"]
 
 # Muon at three times this learns faster, but ranks networks less steadily.
 LEARNING_RATES: dict[OptimizerName, float] = {"muon": 0.007, "adamw": 0.015, "sgd": 0.025}
@@ -22,10 +23,11 @@ class Recipe:
     cutout: int = 0  # the side of a square that is blanked in each image
     drop_path: float = 0  # the rate that it rises to
     auxiliary: bool = False
+    schedule: Schedule = "linear"
 
     def rate_at(self, step: int, steps_per_epoch: int) -> float:
         peak = self.learning_rate or LEARNING_RATES[self.optimizer]
-        if self.optimizer == "sgd":
+        if self.schedule == "cosine":
             return peak * (1 + math.cos(math.pi * (step // steps_per_epoch) / self.epochs)) / 2
         steps = self.epochs * steps_per_epoch
         warm_up = math.ceil(WARM_UP_SHARE * steps)

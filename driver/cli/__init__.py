@@ -9,8 +9,9 @@ from nsganet.genome import InputError, RunError
 
 from .architectures import describe, evaluate
 from .common import show
-from .models import export, predict, train
 from .searching import front, report, resume, search, status
+from .training import train
+from .using import export, predict
 
 _COMMANDS: list[Callable[..., None]] = [
     search,

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
+from nsganet.driver.commands.starting import find_in_run, resolve_architecture
+from nsganet.driver.settings.model import CommonSettings, Settings
+from nsganet.driver.settings.presets import without_unset
+from nsganet.driver.settings.quantities import show_count
+from nsganet.driver.storage.files import write_whole
 from nsganet.genome import Genotype, InputError, RunError, Scaffold, encode, plan_network
 
-from ..folder import write_whole
-from ..presets import without_unset
-from ..quantities import show_count
-from ..settings import CommonSettings, Settings
-from ..starting import find_in_run, resolve_architecture
 from .common import ARCH_HELP, AsJson, Config, Preset, show, stopping_on_signals
 from .flags import with_settings
 
@@ -63,7 +63,7 @@ def evaluate(
     **settings: Any,
 ) -> None:
     """Train architectures the way a search does, and show their errors."""
-    from .. import evaluation
+    from nsganet.driver.commands import evaluating as evaluation
 
     with stopping_on_signals():
         results = evaluation.evaluate(archs, preset=preset, config=config, **settings)
@@ -83,7 +83,7 @@ def _as_json(genotype: Genotype) -> dict[str, Any]:
 
 
 def _draw(genotype: Genotype, path: Path) -> None:
-    from ..report.cells import draw_cells
+    from nsganet.driver.views.report.cells import draw_cells
 
     if path.suffix.lower() not in (".svg", ".png"):
         raise InputError(f"draw should name an .svg or .png file (got {path})")

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from ..presets import PRESETS
-from ..signals import Interrupted, exiting_if_stuck, handling_signals, interrupt
-from ..tables import printable
+from nsganet.driver.commands.signals import Interrupted, exiting_if_stuck, handling_signals, interrupt
+from nsganet.driver.settings.presets import PRESETS
+from nsganet.driver.views.tables import printable
 
 ARCH_HELP = "Genes, Genotype(...) text, a file holding either, a published name, or DIR:ID."
 Run = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder.")]

@@ -8,7 +8,15 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from ..settings import DataSettings, FinalOptions, PoolSettings, SearchSettings, TrainingSettings, is_switch, spelled
+from nsganet.driver.settings.data import DataSettings
+from nsganet.driver.settings.model import (
+    FinalOptions,
+    PoolSettings,
+    SearchSettings,
+    TrainingSettings,
+    is_switch,
+    spelled,
+)
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _PANELS: dict[str, type[BaseModel]] = {

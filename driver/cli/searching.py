@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from nsganet.driver.record.history import History
+from nsganet.driver.settings.model import RESUMABLE, Settings
+from nsganet.driver.settings.presets import resolve_settings
+from nsganet.driver.settings.quantities import show_duration
+from nsganet.driver.storage.places import locate
+from nsganet.driver.storage.run_folder import REPORT, SETTINGS, is_live, is_run, read_history
+from nsganet.driver.views.tables import progress_summary, results_csv, results_text
 from nsganet.genome import InputError, RunError
 
-from ..folder import REPORT, SETTINGS, is_live, is_run, locate, read_history
-from ..history import History
-from ..presets import resolve_settings
-from ..quantities import show_duration
-from ..settings import RESUMABLE, Settings
-from ..tables import progress_summary, results_csv, results_text
 from .common import AsJson, Config, Preset, Run, command, show, stopping_on_signals
 from .flags import with_settings
 
 if TYPE_CHECKING:
-    from ..runs import SearchResult
+    from nsganet.driver.commands.searching import SearchResult
 
 
 @with_settings(Settings.model_fields)
@@ -32,7 +33,7 @@ def search(
     **settings: Any,
 ) -> None:
     """Search for architectures. With no data, run the demo."""
-    from .. import runs
+    from nsganet.driver.commands import searching as runs
 
     path = locate(out)
     if may_resume and is_run(path):
@@ -45,7 +46,7 @@ def search(
 @with_settings(RESUMABLE, hidden=Settings.model_fields, defaults=False)  # the hidden ones are refused by name
 def resume(folder: Run, **settings: Any) -> None:
     """Go on with a run that was stopped, or extend a finished one with --evaluations."""
-    from .. import runs
+    from nsganet.driver.commands import searching as runs
 
     _run(locate(folder), settings, lambda: runs.resume(folder, progress=sys.stdout, **settings))
 
@@ -100,7 +101,7 @@ def front(
 
 def report(folder: Run) -> None:
     """Write a run's report.html and front.csv again, also while it runs."""
-    from ..report import write_report
+    from nsganet.driver.views.report import write_report
 
     show(str(write_report(locate(folder), read_history(folder))))
 

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from nsganet.genome import layers
 from nsganet.genome.plan import CellPlan
+from nsganet.workers.network import modules
 
-from .. import network as modules
 from .simd import LANES
 from .tape import Tape, Value
 

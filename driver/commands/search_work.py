@@ -1,0 +1,92 @@
+"""A search as work for a pool: for new runs and resumed ones, on real workers and simulated ones."""
+
+from collections.abc import Callable
+
+from nsganet.driver.evolution.nsga2 import Optimizer
+from nsganet.driver.record.history import Trial
+from nsganet.driver.views.tables import progress_summary, results_text
+from nsganet.genome import RunError
+from nsganet.workers.task import Job, Result, Task
+
+_SUSPICIOUS_STREAK = 10  # failures in a row
+
+
+class SearchWork:
+    """Failures are held back until a later success shows that the candidates were at fault, and not the set-up.
+
+    So when everything fails, the run stops with those candidates unrecorded, and `resume` tries them again.
+    """
+
+    def __init__(self, evolution: Optimizer, job: Job, clock: Callable[[], float]) -> None:
+        self._evolution, self._history, self._job = evolution, evolution.history, job
+        self._clock = clock
+        self._handed_out = self._history.first_unfinished
+        self._held: list[Result] = []
+        self._streak = 0
+
+    @property
+    def done(self) -> int:
+        return len(self._history.results)
+
+    @property
+    def total(self) -> int:
+        return self._history.total
+
+    @property
+    def most_at_once(self) -> int:
+        return self.total - self.done
+
+    def summary(self) -> str:
+        return progress_summary(self._history, self._history.front())
+
+    def table(self, most_rows: int) -> str:
+        front = self._history.front()
+        return results_text(front[:: -(-len(front) // most_rows)]) if front else ""
+
+    def new_tasks(self, idle: bool) -> list[Task]:
+        trials = self._ready_trials()
+        if idle and not trials and self._held:
+            trials = self._judge_held_failures()
+        return [self._job.task(trial.bred.id, trial.candidate.genotype, trial.repeat) for trial in trials]
+
+    def receive(self, result: Result) -> None:
+        is_probe = not self._history.is_waiting_for(result.key)
+        if result.failure is None:
+            self._streak = 0
+            if not is_probe:
+                self._record(result)
+            self._record_held()
+        elif is_probe:
+            raise RunError(f"every training now fails, even one that worked before. The cause: {result.failure}")
+        else:
+            self._held.append(result)
+            self._streak += 1
+
+    def _ready_trials(self) -> list[Trial]:
+        history = self._history
+        # A generation is always bred whole, so a run that is extended later equals one that was longer from the start.
+        while len(history.trials) < history.total and self._evolution.breed():
+            pass
+        fresh = history.trials[self._handed_out : history.total]
+        self._handed_out += len(fresh)
+        return [trial for trial in fresh if trial.result is None]
+
+    def _judge_held_failures(self) -> list[Trial]:
+        """Nothing else can run until they are recorded. After a long streak, one that worked before runs again."""
+        good = next((result for result in reversed(self._history.results) if result.failure is None), None)
+        if good is None:
+            raise RunError(f"all {len(self._held)} trainings failed. The last cause: {self._held[-1].failure}")
+        if self._streak >= _SUSPICIOUS_STREAK:
+            return [self._history.trials[good.id]]
+        self._record_held()
+        return self._ready_trials()
+
+    def _record_held(self) -> None:
+        while self._held:
+            self._record(self._held.pop(0))
+
+    def _record(self, result: Result) -> None:
+        details = {"seconds": round(result.seconds, 3), "worker": result.worker, "elapsed": round(self._clock(), 3)}
+        self._evolution.tell(
+            self._history.trials[result.key].candidate, result.metrics.get("error"), result.failure, **details
+        )

@@ -1,0 +1,1 @@
+"""What to train next. It knows nothing of Ray, files or clocks."""

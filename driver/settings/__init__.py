@@ -1,0 +1,1 @@
+"""What a user can choose, and how flags, files and presets combine."""

@@ -1,0 +1,1 @@
+"""A run as people see it: progress, tables and the report."""

@@ -1,0 +1,1 @@
+"""A trained model: its folder's card, loading, prediction and export."""

@@ -1,0 +1,47 @@
+"""What the paper's final training adds to a network while it trains: drop-path and an auxiliary head."""
+
+import torch
+from torch import Tensor, nn
+
+from nsganet.workers.network.modules import Network
+
+_AUXILIARY_WEIGHT = 0.4
+
+
+def _auxiliary_head(channels: int, size: tuple[int, ...], classes: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.ReLU(),
+        nn.AvgPool2d(5, stride=3) if size == (8, 8) else nn.AdaptiveAvgPool2d(2),
+        nn.Conv2d(channels, 128, 1, bias=False),
+        nn.BatchNorm2d(128),
+        nn.ReLU(),
+        nn.Conv2d(128, 768, 2, bias=False),
+        nn.BatchNorm2d(768),
+        nn.ReLU(),
+        nn.Flatten(),
+        nn.Linear(768, classes),
+    )
+
+
+class Regularised(nn.Module):
+    drop_rate: Tensor  # a tensor, so that a CUDA graph sees it change
+
+    def __init__(self, network: Network, auxiliary: bool) -> None:
+        super().__init__()
+        self.network = network
+        self.register_buffer("drop_rate", torch.zeros(()))
+        scaffold = network.plan.scaffold
+        self._tapped = scaffold.reductions[1]
+        tapped = network.plan.cells[self._tapped].output
+        self.head = _auxiliary_head(tapped.channels, tapped[1:], scaffold.classes) if auxiliary else None
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.network(images)
+        return logits
+
+    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
+        outputs = self.network.cell_outputs(images, self.drop_rate)
+        loss = nn.functional.cross_entropy(self.network.classify(outputs[-1]), labels)
+        if self.head is None:
+            return loss
+        return loss + _AUXILIARY_WEIGHT * nn.functional.cross_entropy(self.head(outputs[self._tapped]), labels)

@@ -87,7 +87,9 @@ def plan_network(genotype: Genotype, scaffold: Scaffold) -> NetworkPlan:
         cells.append(CellPlan(cell, inputs, branches, output, squeezed))
         before_last, last = last, output
     classifier = last.channels * scaffold.classes
-    return NetworkPlan(scaffold, stem, cells, chain(last), False, flops + classifier, params + classifier + scaffold.classes)
+    return NetworkPlan(
+        scaffold, stem, cells, chain(last), False, flops + classifier, params + classifier + scaffold.classes
+    )
 
 
 # Genomes share nearly all their parts, so a plan is mostly look-ups in the caches below.

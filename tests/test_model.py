@@ -24,7 +24,7 @@ def test_a_stored_model_of_format_1_still_reads_digits():
 def test_faults_in_a_model_folder_are_named(tmp_path):
     folder = shutil.copytree(STORED / "model-format-1", tmp_path / "model")
     card = json.loads((folder / "model.json").read_text())
-    for changes, message in [({"format": 2}, "format 2"), ({"error": None}, "still being"), ({"mean": "x"}, "mean")]:
+    for changes, message in [({"format": 3}, "format 3"), ({"error": None}, "still being"), ({"mean": "x"}, "mean")]:
         (folder / "model.json").write_text(json.dumps(card | changes))
         with pytest.raises(InputError, match=message):
             load_model(folder)

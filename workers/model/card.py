@@ -8,8 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from nsganet.genome import InputError, Scaffold
 from nsganet.genome.text import read_text
+from nsganet.workers.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
 CARD = "model.json"
 WEIGHTS = "model.safetensors"
 
@@ -26,6 +27,7 @@ class ModelCard(BaseModel):
     value_range: tuple[float, float]  # the data's values that became 0 and 1
     data_fingerprint: str
     settings: dict[str, Any]
+    recipe: Recipe | None = None  # as resolved from the settings and the data; format 1 has none
     scored_on: Literal["test", "validation"]
     error: float | None = None  # None until training has finished
 

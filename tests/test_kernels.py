@@ -19,9 +19,14 @@ def assert_near(actual, expected, tolerance, what):
 
 
 def check_against_modules(arch, batch, size, channels, layers=3, in_channels=3):
+    check_network(lambda: build_network(arch, channels, layers, 5, size, in_channels=in_channels), batch)
+
+
+def check_network(build, batch):
     """Two training steps, to catch anything left in a buffer, then inference on a short batch."""
     torch.manual_seed(0)
-    network = build_network(arch, channels, layers, 5, size, in_channels=in_channels)
+    network = build()
+    shape = network.plan.stem.layers[0][1]
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.weight.data.uniform_(0.5, 1.5).mul_(torch.randn_like(module.weight).sign())
@@ -29,7 +34,7 @@ def check_against_modules(arch, batch, size, channels, layers=3, in_channels=3):
     reference = copy.deepcopy(network).double()
     compiled = CompiledNetwork(network, batch)
     for _ in range(2):
-        images, direction = torch.randn(batch, in_channels, *size), torch.randn(batch, 5)
+        images, direction = torch.randn(batch, *shape), torch.randn(batch, 5)
         logits, expected = compiled(images), reference(images.double())
         assert_near(logits, expected, 1e-4, "logits")
         (logits * direction).sum().backward()
@@ -39,9 +44,11 @@ def check_against_modules(arch, batch, size, channels, layers=3, in_channels=3):
         wanted = torch.zeros_like(plain) if plain.grad is None else plain.grad
         # Some true gradients are zero, since BN cancels them, so rounding is judged against the largest.
         assert (parameter.grad - wanted).norm() <= 1e-3 * wanted.norm() + 1e-5 * scale, name
-    for (name, buffer), plain in zip(network.named_buffers(), reference.buffers(), strict=True):
-        if buffer.is_floating_point():
-            assert_near(buffer, plain, 1e-4, name)
+    for (name, norm), plain in zip(network.named_modules(), reference.modules(), strict=True):
+        # The kernels skip layers that the logits don't depend on.
+        if isinstance(norm, torch.nn.BatchNorm2d) and plain.weight.grad is not None and plain.weight.grad.any():
+            assert_near(norm.running_mean, plain.running_mean, 1e-4, name)
+            assert_near(norm.running_var, plain.running_var, 1e-4, name)
     with torch.no_grad():
         assert_near(compiled.eval()(images[1:]), reference.eval()(images[1:].double()), 1e-4, "inference")
 
@@ -88,8 +95,10 @@ def test_a_training_batch_of_another_size_is_refused():
 def test_without_avx512(tmp_path):
     script = (
         "from test_kernels import check_against_modules\n"
-        "from nsganet.workers.kernels.simd import LANES\n"
+        "from nsganet.workers.kernels.cpu.registers import LANES\n"
         "check_against_modules('amoebanet', 11, (7, 6), 3)\n"
+        "from test_program import test_plans_match_the_ordinary_modules\n"
+        "test_plans_match_the_ordinary_modules('plain', 35)\n"
         "print(LANES)"
     )
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "PYTHONPATH": os.pathsep.join(sys.path)}

@@ -1,8 +1,7 @@
-"""Fast CPU training. `CompiledNetwork` is the only way in; everything else stays ordinary PyTorch.
+"""Fast training. `CompiledNetwork` is the only way in; everything else stays ordinary PyTorch.
 
-Activations are laid out as (channel, group, row, column, lane): a group is as many images as a SIMD register has
-lanes. Every layer is then its scalar algorithm on whole registers, at any width, stride or image size, so one
-compilation of each kernel serves every network.
+A network's plan is recorded as a `program` of steps (`recording`, `gradients`), and its values get `buffers`.
+Only the last stage, `cpu`, knows a device or a layout.
 """
 
 from .compiled import CompiledNetwork

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nsganet.genome.layers import Conv, Pair
+from nsganet.genome.layers import Pair
+from nsganet.workers.kernels.program import Window
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -21,14 +22,23 @@ def _grid(size: Pair, step: Pair = (1, 1)) -> tuple[Indices, Indices]:
 
 
 @lru_cache(maxsize=256)
-def windows(size: Pair, kernel: Pair, stride: Pair, first_tap: Pair, groups: int = 1) -> Indices:
-    """[tap, output pixel] -> input pixel, or PADDING. `first_tap` is relative to the output's own position."""
-    tap_rows, tap_columns = _grid(kernel)
-    rows, columns = _grid(size, stride)
-    rows, columns = np.add.outer(tap_rows + first_tap[0], rows), np.add.outer(tap_columns + first_tap[1], columns)
+def windows(size: Pair, window: Window, groups: int = 1) -> Indices:
+    """[tap, output pixel] -> input pixel, or PADDING."""
+    tap_rows, tap_columns = _grid(window.kernel)
+    rows, columns = _grid(size, window.stride)
+    rows = np.add.outer(tap_rows * window.dilation + window.first_tap[0], rows)
+    columns = np.add.outer(tap_columns * window.dilation + window.first_tap[1], columns)
     inside = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
     pixels = rows * size[1] + columns
     return np.hstack([np.where(inside, pixels + group * size[0] * size[1], PADDING) for group in range(groups)])
+
+
+@lru_cache(maxsize=256)
+def pool_windows(size: Pair, window: Window) -> tuple[Indices, Floats]:
+    """[output pixel, tap] -> input pixel, with padding one past the last; and one over each window's real pixels."""
+    table = windows(size, window).T
+    shares = 1 / (table != PADDING).sum(axis=1, dtype=np.float32)
+    return np.ascontiguousarray(np.where(table == PADDING, size[0] * size[1], table)), shares
 
 
 class Stencil(NamedTuple):
@@ -42,18 +52,23 @@ class Stencil(NamedTuple):
     tap_starts: Indices  # [block] -> its first entry in `taps`
 
 
+class Stencils(NamedTuple):
+    forward: Stencil
+    backward: Stencil  # for the input's gradient
+    area: int  # pixels in their plane
+
+
 @lru_cache(maxsize=256)
-def stencils(size: Pair, conv: Conv) -> tuple[Stencil, Stencil, int]:
-    """For the output, for the input's gradient, and the pixels in their plane."""
-    pad_rows, pad_columns = conv.padding
+def stencils(size: Pair, window: Window) -> Stencils:
+    pad_rows, pad_columns = -window.first_tap[0], -window.first_tap[1]
     pitch = size[1] + 2 * pad_columns
     area = (size[0] + 2 * pad_rows) * pitch
     centre = pad_rows * pitch + pad_columns
     rows, columns = _grid(size)
     inputs = rows * pitch + columns
-    outputs = inputs[(rows % conv.stride[0] == 0) & (columns % conv.stride[1] == 0)]
-    tap_rows, tap_columns = _grid(conv.kernel)
-    offsets = (tap_rows * pitch + tap_columns) * conv.dilation
+    outputs = inputs[(rows % window.stride[0] == 0) & (columns % window.stride[1] == 0)]
+    tap_rows, tap_columns = _grid(window.kernel)
+    offsets = (tap_rows * pitch + tap_columns) * window.dilation
 
     def stencil(sources: Indices, results: Indices, order: Indices, offsets: Indices) -> Stencil:
         targets = np.pad(order, (0, -len(order) % BLOCK), mode="edge").reshape(-1, BLOCK)
@@ -64,6 +79,6 @@ def stencils(size: Pair, conv: Conv) -> tuple[Stencil, Stencil, int]:
         return Stencil(sources + centre, results[targets], targets, offsets, np.nonzero(used)[1].copy(), tap_starts)
 
     # Under a stride, inputs of one parity are reached by the same few taps, so they share blocks.
-    by_parity = np.lexsort((columns % conv.stride[1], rows % conv.stride[0]))
+    by_parity = np.lexsort((columns % window.stride[1], rows % window.stride[0]))
     forward = stencil(inputs, outputs, np.arange(len(outputs)), offsets)
-    return forward, stencil(outputs, inputs, by_parity, offsets[::-1].copy()), area
+    return Stencils(forward, stencil(outputs, inputs, by_parity, offsets[::-1].copy()), area)

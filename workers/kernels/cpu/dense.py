@@ -1,15 +1,14 @@
 """Dense convolution of any kernel size, as matrix products over tiles of pixels that stay in the cache."""
 
+from .compiling import inlined, kernel
 from .elementwise import activate
 from .geometry import PADDING, Floats, Indices
+from .registers import LANES
 from .simd import (
-    LANES,
     ONE,
     add_lane_sums,
     broadcast,
     index_at,
-    inlined,
-    kernel,
     load,
     outer,
     outer_sum,

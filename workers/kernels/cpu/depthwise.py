@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .compiling import inlined, kernel
 from .elementwise import activate
 from .geometry import BLOCK, Floats, Stencil
 from .simd import (
@@ -11,8 +12,6 @@ from .simd import (
     broadcast,
     index_at,
     indices_at,
-    inlined,
-    kernel,
     load,
     prefetch,
     store,

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from .compiling import inlined, kernel
 from .geometry import Floats, Indices
-from .simd import ONE, index_at, inlined, kernel, load, store, where_less, zeros
+from .simd import ONE, index_at, load, store, where_less, zeros
 
 _TAPS = 9
 
@@ -34,7 +35,6 @@ def pool_forward(
 
 @kernel
 def pool_backward(
-    grad: Floats,
     x: Floats,
     affine: Floats,
     is_max: bool,
@@ -42,6 +42,7 @@ def pool_backward(
     shares: Floats,
     plane: Floats,
     out: Floats,
+    grad: Floats,
     sums: Floats,
     x_grad: Floats,
     accumulate: bool,

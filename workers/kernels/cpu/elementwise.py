@@ -1,4 +1,4 @@
-"""Batch normalisation and sums.
+"""Batch normalisation, sums and copies.
 
 BN's output is never written. A tensor travels with an `affine`, a (scale, shift) for each channel, which its
 readers apply as they load it, followed by a `floor`: 0 for ReLU, minus infinity for none.
@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .compiling import inlined, kernel
 from .geometry import Floats
-from .simd import LANES, ONE, inlined, kernel, load, store, total, where_less, zeros
+from .registers import LANES
+from .simd import ONE, load, store, total, where_less, zeros
 
 _SUM_RUN = 256  # vectors summed in float32 before the sum moves to float64
 
@@ -108,3 +110,22 @@ def add(a: Floats, a_affine: Floats, b: Floats, b_affine: Floats, out: Floats) -
         shift = a_affine[channel, 1] + b_affine[channel, 1]
         for at in range(channel * pixels, (channel + 1) * pixels):
             store(out, ONE, at, load(a, ONE, at) * a_scale + (load(b, ONE, at) * b_scale + shift))
+
+
+@kernel
+def copy_forward(x: Floats, affine: Floats, relu: bool, out: Floats) -> None:
+    pixels, floor = x.shape[1], 0.0 if relu else -np.inf
+    for channel in range(len(x)):
+        scale, shift = affine[channel, 0], affine[channel, 1]
+        for at in range(channel * pixels, (channel + 1) * pixels):
+            store(out, ONE, at, activate(load(x, ONE, at), scale, shift, floor))
+
+
+@kernel
+def copy_backward(x: Floats, affine: Floats, relu: bool, grad: Floats, x_grad: Floats, accumulate: bool) -> None:
+    pixels, floor = x.shape[1], 0.0 if relu else -np.inf
+    for channel in range(len(x)):
+        scale, shift = affine[channel, 0], affine[channel, 1]
+        for at in range(channel * pixels, (channel + 1) * pixels):
+            value = where_less(floor, load(x, ONE, at) * scale + shift, load(grad, ONE, at), 0.0)
+            store(x_grad, ONE, at, value + load(x_grad, ONE, at) if accumulate else value)

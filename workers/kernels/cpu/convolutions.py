@@ -1,0 +1,82 @@
+"""Which kernels run a convolution, and with what tables and scratch space."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+from nsganet.genome.layers import Pair
+from nsganet.workers.kernels.program import Convolve
+
+from . import dense, depthwise
+from .geometry import Floats, stencils, windows
+from .memory import Memory
+
+Call = Callable[[], object]
+
+
+class Convolution(ABC):
+    def __init__(self, step: Convolve, weight: Floats, memory: Memory) -> None:
+        self.step, self.memory = step, memory
+        self.weight = _matrix(weight)
+        self.x, self.out = memory.data(step.x), memory.data(step.out)
+        floor = 0.0 if step.relu else -math.inf
+        self.operands = self.x, memory.affine(step.x), floor, self.weight  # every kernel takes these
+
+    @abstractmethod
+    def forward(self) -> Call: ...
+
+    @abstractmethod
+    def backward(self, grad: Floats, weight_grad: Floats, x_grad: Floats | None, accumulate: bool) -> list[Call]: ...
+
+
+def choose(step: Convolve, weight: Floats, memory: Memory) -> Convolution:
+    return (_Depthwise if step.depthwise else _Gathered)(step, weight, memory)
+
+
+class _Gathered(Convolution):
+    def forward(self) -> Call:
+        table = windows(self.step.x.size, self.step.window, self.memory.groups)
+        return partial(dense.dense_forward, *self.operands, table, self._tiles()[0], self.out)
+
+    def backward(self, grad: Floats, weight_grad: Floats, x_grad: Floats | None, accumulate: bool) -> list[Call]:
+        window = self.step.window
+        calls: list[Call] = []
+        if x_grad is None:
+            x_grad = self.x[:0]
+        elif not accumulate and not window.kernel == window.stride == (1, 1):  # some pixels are read twice, or never
+            calls.append(partial(x_grad.fill, 0))
+            accumulate = True
+        table = windows(self.step.x.size, window, self.memory.groups)
+        tile, grad_tile, result = self._tiles()
+        tables = table, tile, grad_tile, result
+        gradients = _matrix(weight_grad), x_grad, accumulate
+        return [*calls, partial(dense.dense_backward, grad, *self.operands, *tables, *gradients)]
+
+    def _tiles(self) -> list[Floats]:
+        channels, depth = self.weight.shape
+        return self.memory.scratch(depth * dense.PITCH, channels * dense.PITCH, 4 * dense.PITCH)
+
+
+class _Depthwise(Convolution):
+    def forward(self) -> Call:
+        stencil = stencils(self.step.x.size, self.step.window).forward
+        return partial(depthwise.depthwise_forward, *self.operands, stencil, self._plane((1, 1)), self.out)
+
+    def backward(self, grad: Floats, weight_grad: Floats, x_grad: Floats | None, accumulate: bool) -> list[Call]:
+        if x_grad is None:  # the kernel can't leave it out
+            x_grad = self.memory.allocate(math.prod(self.x.shape[:2])).reshape(self.x.shape)
+        stencil = stencils(self.step.x.size, self.step.window).backward
+        (tap_sums,) = self.memory.scratch(self.weight.shape[1])
+        tables = stencil, self._plane(self.step.window.stride), tap_sums
+        gradients = _matrix(weight_grad), x_grad, accumulate
+        return [partial(depthwise.depthwise_backward, grad, *self.operands, *tables, *gradients)]
+
+    def _plane(self, spacing: Pair) -> Floats:
+        size, window = self.step.x.size, self.step.window
+        return self.memory.plane((size, window.first_tap, spacing), stencils(size, window).area)
+
+
+def _matrix(weight: Floats) -> Floats:
+    assert weight.flags.c_contiguous  # or reshaping would copy it
+    return weight.reshape(len(weight), -1)

@@ -11,6 +11,7 @@ from strategies import genomes
 from nsganet.genome import decode
 from nsganet.workers import build_network
 from nsganet.workers.network.counting import count_flops
+from nsganet.workers.network.modules import AveragePool
 
 DATA = Path(__file__).parent / "data"
 RANDOM = [json.loads(line) for line in (DATA / "networks.jsonl").read_text().splitlines()]
@@ -75,3 +76,15 @@ def test_counting_leaves_the_network_as_it_was():
 def test_large_images_are_halved_to_64_pixels_or_less():
     assert build_network("darts", 4, 3, image_size=224).plan.stem.output[1:] == (56, 56)
     assert build_network("darts", 4, 3, image_size=64).plan.stem.output[1:] == (64, 64)
+
+
+@given(height=st.integers(1, 9), width=st.integers(1, 9), stride=st.integers(1, 2))
+@settings(max_examples=40)
+def test_the_gpus_average_pool_computes_the_cpus(height, width, stride):
+    pool = AveragePool(stride)
+    x = torch.randn(2, 3, height, width).to(memory_format=torch.channels_last).requires_grad_()
+    expected, actual = pool(x), pool.padded_first(x)
+    torch.testing.assert_close(actual, expected)
+    assert actual.is_contiguous(memory_format=torch.channels_last)
+    upstream = torch.randn_like(expected)
+    torch.testing.assert_close(torch.autograd.grad(actual, x, upstream), torch.autograd.grad(expected, x, upstream))

@@ -1,5 +1,4 @@
 import copy
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,9 @@ from nsganet.workers.training import graph_check
 from nsganet.workers.training import trainer as training
 from nsganet.workers.training.batches import DeviceData
 from nsganet.workers.training.cuda_graph import CaptureError, rewinding
+from nsganet.workers.training.mode import Mode
 from nsganet.workers.training.trainer import Trainer
+from nsganet.workers.training.updates import Updater
 
 GENOME = (3, 0, 0, 1, 8, 2, 5, 0, 2, 0, 1, 1, 4, 2, 6, 1)
 SCAFFOLD = Scaffold(4, 3, 10, (8, 8), 1)
@@ -35,16 +36,20 @@ def network():
     return build_network(GENOME, 4, 3, 10, 8, in_channels=1)
 
 
-def score(dataset, recipe, key=0, repeat=0, use_gpu=False, progress=lambda done: None):
+def score(dataset, recipe, key=0, repeat=0):
     job = TrainingJob(dataset, SCAFFOLD, recipe)
-    return job.start(use_gpu)(job.task(key, decode(GENOME), repeat), progress).metrics
+    return job.start(False)(job.task(key, decode(GENOME), repeat), lambda done: None).metrics
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_every_optimizer_learns_the_digits(digits, optimizer, device):
     progress = []
-    metrics = score(digits, Recipe(optimizer, 4, 32, crop=False), use_gpu=device == "cuda", progress=progress.append)
+    job = TrainingJob(digits, SCAFFOLD, Recipe(optimizer, 4, 32, crop=False))
+    evaluator = job.start(device == "cuda")
+    metrics = evaluator(job.task(0, decode(GENOME)), progress.append).metrics
+    # Any fall-back would be named here, and would learn just as well.
+    assert evaluator.description == ("CPU" if device == "cpu" else f"{torch.cuda.get_device_name()}, CUDA graph")
     assert metrics["error"] < 12
     assert metrics["flops"] == network().plan.flops
     assert progress == sorted(progress)
@@ -73,12 +78,45 @@ def test_the_papers_step_is_plain_pytorchs(digits):
     )
 
 
+def orthogonalised(matrix):
+    """Three Newton-Schulz steps are a polynomial in the singular values."""
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    values /= np.linalg.norm(values)
+    for _ in range(3):
+        values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+    return left * values @ right
+
+
+def test_muon_moves_each_convolution_as_a_plain_reference_does_and_leaves_the_rest_to_adamw():
+    torch.manual_seed(0)
+    shapes = [(4, 3, 3, 3), (7,), (12, 1, 3, 3), (4, 4, 1, 1), (5, 4), (4, 3, 3, 3), (4, 27, 1, 1)]
+    ours = {str(number): torch.nn.Parameter(torch.randn(shape)) for number, shape in enumerate(shapes)}
+    plain = {name: torch.nn.Parameter(weight.detach().double()) for name, weight in ours.items()}
+    momenta = {name: 0 for name, weight in plain.items() if weight.dim() == 4}
+    adamw = torch.optim.AdamW([plain[name] for name in plain if name not in momenta], betas=(0.8, 0.99))
+    updater = Updater(ours, "muon")
+    for rate, scale in [(0.01, 0.1), (0.05, 3), (0.02, 0.2)]:  # the second gradient is clipped
+        for name, weight in ours.items():
+            plain[name].grad = weight.grad.add_(scale * torch.randn(weight.shape)).double()
+        updater.rate.fill_(rate)
+        updater.step()
+
+        torch.nn.utils.clip_grad_norm_(plain.values(), 5)
+        adamw.param_groups[0]["lr"] = rate
+        adamw.step()
+        for name in momenta:
+            gradient = plain[name].grad.flatten(1).numpy()
+            momenta[name] = 0.8 * momenta[name] + 0.2 * gradient
+            direction = orthogonalised(0.8 * momenta[name] + 0.2 * gradient)
+            plain[name].data -= 2 * rate * torch.from_numpy(direction).view_as(plain[name])
+    torch.testing.assert_close(ours, plain, atol=1e-5, rtol=0, check_dtype=False)
+
+
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_an_epoch_reads_nothing_back_from_the_device(digits, optimizer, monkeypatch):
     # The meta device holds no values, so any read raises. The fused optimisers, one in-place kernel each, lack it.
     for kernel in ("_fused_adamw_", "_fused_sgd_"):
         monkeypatch.setattr(torch, kernel, lambda *tensors, lr, **options: lr.zero_())
-    monkeypatch.setattr(sys.modules["torch.optim.optimizer"], "_get_fused_kernels_supported_devices", lambda: ["meta"])
     trainer = Trainer(network(), DeviceData(digits, torch.device("meta")), Recipe(optimizer, 1, 800, flip=True))
     assert trainer.train_epoch(0, seed=0).is_meta
 
@@ -145,15 +183,16 @@ def faulty_graph(fault):
 
         def replay(images, labels):
             if not first:
-                first.extend([images, labels, float(step.__self__.updater.rate)])
+                first.extend([images, labels, float(step.updater.rate)])
                 if fault == "capture":
                     raise CaptureError("not permitted")
                 with rewinding([] if fault == "warm-up" else state):
                     step(images, labels)
             if fault == "rate":
-                step.__self__.updater.rate.fill_(first[2])
+                step.updater.rate.fill_(first[2])
             return step(*first[:2]) if fault == "batch" else step(images, labels)
 
+        replay.close = lambda: None
         return replay
 
     return wrap
@@ -169,10 +208,11 @@ def test_the_start_up_check_finds_each_way_a_graph_can_go_wrong(digits, fault, m
 @pytest.mark.gpu
 @pytest.mark.parametrize("bf16", [True, False])
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
-def test_real_graphs_pass_the_check(digits, optimizer, bf16, monkeypatch):
-    if not bf16:
-        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
-    assert graph_check.graph_fault(DeviceData(digits, torch.device("cuda")), SCAFFOLD, Recipe(optimizer, 1, 32)) is None
+def test_real_graphs_pass_the_check(digits, optimizer, bf16):
+    if bf16 and not torch.cuda.is_bf16_supported(including_emulation=False):
+        pytest.skip("this card has no bf16")
+    data = DeviceData(digits, torch.device("cuda"))
+    assert graph_check.graph_fault(data, SCAFFOLD, Recipe(optimizer, 1, 32), Mode(bf16)) is None
 
 
 @pytest.mark.gpu

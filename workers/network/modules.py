@@ -40,6 +40,27 @@ class FactorizedReduce(nn.Module):
         return reduced
 
 
+class AveragePool(nn.AvgPool2d):
+    """Over 3x3 windows, in which padding doesn't count.
+
+    In PyTorch 2.11 to 2.13, CUDA's channels-last backward kernel ignores `padding`, which shifts the gradient by a
+    pixel (pytorch#188344). So off the CPU the input is padded first, and the kernel is given none.
+    """
+
+    def __init__(self, stride: int) -> None:
+        super().__init__(3, stride, padding=1, count_include_pad=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cpu:
+            return functional.avg_pool2d(x, 3, self.stride, padding=1, count_include_pad=False)
+        return self.padded_first(x)
+
+    def padded_first(self, x: Tensor) -> Tensor:
+        sums = functional.avg_pool2d(functional.pad(x, (1, 1, 1, 1)), 3, self.stride, divisor_override=1)
+        inside = x.new_ones(1, 1, x.shape[2], x.shape[3])
+        return sums / functional.avg_pool2d(inside, 3, self.stride, padding=1, divisor_override=1)
+
+
 class Zero(nn.Module):
     def __init__(self, stride: int) -> None:
         super().__init__()
@@ -71,10 +92,10 @@ def _layer(layer: layers.Layer, in_channels: int) -> nn.Module:
         case layers.Pool():
             if layer.kind == "max":
                 return nn.MaxPool2d(3, layer.stride, padding=1)
-            return nn.AvgPool2d(3, layer.stride, padding=1, count_include_pad=False)
+            return AveragePool(layer.stride)
 
 
-def _chain(chain: layers.Chain) -> nn.Sequential:
+def build_chain(chain: layers.Chain) -> nn.Sequential:
     return nn.Sequential(*(_layer(layer, shape.channels) for layer, shape in chain.layers))
 
 
@@ -83,8 +104,8 @@ class Cell(nn.Module):
         super().__init__()
         self.sources = [state for _, state in plan.cell.branches]
         self.concat = plan.cell.concat
-        self.inputs = nn.ModuleList(map(_chain, plan.inputs))
-        self.branches = nn.ModuleList(map(_chain, plan.branches))
+        self.inputs = nn.ModuleList(map(build_chain, plan.inputs))
+        self.branches = nn.ModuleList(map(build_chain, plan.branches))
         self.gate = SqueezeExcite(plan.output.channels, plan.squeezed) if plan.squeezed else nn.Identity()
 
     def forward(self, before_last: Tensor, last: Tensor, drop_rate: Tensor | None = None) -> Tensor:
@@ -109,9 +130,9 @@ class Network(nn.Module):
     def __init__(self, plan: NetworkPlan) -> None:
         super().__init__()
         self.plan = plan
-        self.stem = _chain(plan.stem)
+        self.stem = build_chain(plan.stem)
         self.cells = nn.ModuleList(map(Cell, plan.cells))
-        self.head = _chain(plan.head)
+        self.head = build_chain(plan.head)
         self.classifier = nn.Linear(plan.head.output.channels, plan.scaffold.classes)
 
     def forward(self, images: Tensor) -> Tensor:

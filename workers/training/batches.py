@@ -8,63 +8,44 @@ import torch
 from torch import Tensor
 
 from nsganet.workers.data.dataset import Dataset, Split
+from nsganet.workers.host import gpu_share
 from nsganet.workers.recipe import Recipe
 
-_CROP_SHARE = 1 / 8  # the paper's 4 pixels in 32
+from .augmentation import Augmentation
 
 
 class DeviceData:
     def __init__(self, dataset: Dataset, device: torch.device) -> None:
         self.device = device
-        self.classes = len(dataset.class_names)
+        self.train_size, self.validation_size = len(dataset.train.labels), len(dataset.validation.labels)
         needed = dataset.train.images.nbytes + dataset.validation.images.nbytes
-        fits = device.type != "cuda" or needed < torch.cuda.mem_get_info(device)[0] // 2
-        self._home = device if fits else torch.device("cpu")
+        self._home = device if device.type != "cuda" or fits_on_card(needed, device) else torch.device("cpu")
         self._train, self._validation = self._upload(dataset.train), self._upload(dataset.validation)
-        self._mean, self._deviation = torch.tensor([dataset.mean, dataset.deviation], device=device)
-
-    @property
-    def train_size(self) -> int:
-        return len(self._train[0])
-
-    @property
-    def validation_size(self) -> int:
-        return len(self._validation[0])
+        # Repeated for a whole row: PyTorch's CPU kernels are slow along an axis as short as the channels.
+        width = dataset.train.images.shape[2]
+        self._mean = torch.tensor(dataset.mean, dtype=torch.float32, device=device).repeat(width, 1)
+        self._deviation = torch.tensor(dataset.deviation, dtype=torch.float32, device=device).repeat(width, 1)
 
     def training_batches(self, recipe: Recipe, rng: np.random.Generator) -> Iterator[tuple[Tensor, Tensor]]:
         """One epoch. The first images come round again to fill the last batch, since compiled steps have one shape."""
         images, labels = self._train
-        count, height, width, _ = images.shape
-        shape = (-(-count // recipe.batch_size), recipe.batch_size)
-        pad_rows, pad_columns = (round(side * _CROP_SHARE) * recipe.crop for side in (height, width))
-        order = torch.from_numpy(np.resize(rng.permutation(count), shape)).to(self._home)
-        draws = rng.integers(0, (2 * pad_rows, 2 * pad_columns, int(recipe.flip)), (*shape, 3), endpoint=True)
-        centres = rng.integers(0, (height, width), (*shape, 2)) if recipe.cutout else np.zeros((*shape, 0), np.int64)
-        each, rows, columns = (torch.arange(end, device=self.device) for end in (recipe.batch_size, height, width))
-        both_ways = torch.stack([columns, columns.flip(0)])
-        for chosen, draw in zip(order, torch.from_numpy(np.dstack([draws, centres])).to(self.device), strict=True):
-            batch = images.index_select(0, chosen).to(self.device)
-            if recipe.crop or recipe.flip:
-                top, left, mirrored = draw[:, :3].unbind(1)
-                batch = torch.nn.functional.pad(batch, (0, 0, pad_columns, pad_columns, pad_rows, pad_rows))
-                from_rows, from_columns = top[:, None] + rows, left[:, None] + both_ways[mirrored]
-                batch = batch[each[:, None, None], from_rows[:, :, None], from_columns[:, None, :]]
-            batch = self._normalised(batch)
-            if recipe.cutout:
-                in_rows, in_columns = (
-                    _within(positions, centre, recipe.cutout)
-                    for positions, centre in ((rows, draw[:, 3]), (columns, draw[:, 4]))
-                )
-                batch.masked_fill_(in_rows[:, None, :, None] & in_columns[:, None, None, :], 0)
+        steps = -(-self.train_size // recipe.batch_size)
+        order = np.resize(rng.permutation(self.train_size), (steps, recipe.batch_size))
+        augmentation = Augmentation(recipe, images.shape[1:], steps, rng, self.device)
+        for step, chosen in enumerate(torch.from_numpy(order).to(self._home)):
+            pixels = images.index_select(0, chosen).to(self.device)
+            batch = self._normalised(augmentation.crop_and_flip(pixels, step))
+            augmentation.cut_out(batch, step)
             yield batch, labels.index_select(0, chosen).to(self.device)
 
     def validation_batches(self, batch_size: int) -> Iterator[tuple[Tensor, Tensor]]:
-        for images, labels in zip(*(tensor.split(batch_size) for tensor in self._validation), strict=True):
-            yield self._normalised(images.to(self.device)), labels.to(self.device)
+        images, labels = self._validation
+        for pixels, batch_labels in zip(images.split(batch_size), labels.split(batch_size), strict=True):
+            yield self._normalised(pixels.to(self.device)), batch_labels.to(self.device)
 
-    def _normalised(self, images: Tensor) -> Tensor:
-        normalised: Tensor = (images - self._mean) / self._deviation
-        return normalised.permute(0, 3, 1, 2)  # channels-last without a copy
+    def _normalised(self, pixels: Tensor) -> Tensor:
+        images = pixels.to(torch.float32, copy=True).sub_(self._mean).div_(self._deviation)
+        return images.permute(0, 3, 1, 2)  # channels-last without a copy
 
     def _upload(self, split: Split) -> tuple[Tensor, Tensor]:
         # On CPU these are views of Ray's shared memory, which every worker on the node reads. Nothing writes to them.
@@ -72,7 +53,7 @@ class DeviceData:
             return torch.from_numpy(split.images).to(self._home), torch.from_numpy(split.labels).to(self._home)
 
 
-def _within(positions: Tensor, centres: Tensor, length: int) -> Tensor:
-    """[image, position] -> whether it lies in the span of `length` around that image's centre."""
-    from_start = positions - (centres[:, None] - length // 2)
-    return (from_start >= 0) & (from_start < length)
+def fits_on_card(needed: int, device: torch.device) -> bool:
+    """Data may take half of this worker's share. Workers that start together all see the same memory as free."""
+    free, total = torch.cuda.mem_get_info(device)
+    return needed < min(free, total * gpu_share()) / 2

@@ -1,5 +1,6 @@
 """Before a worker trusts CUDA graphs, it checks that replayed steps train as eager ones do."""
 
+from contextlib import closing
 from dataclasses import replace
 from itertools import cycle
 
@@ -13,6 +14,7 @@ from nsganet.workers.recipe import Recipe
 
 from .batches import DeviceData
 from .cuda_graph import CaptureError
+from .mode import DEFAULT_MODE, Mode
 from .trainer import Trainer
 
 _EVERY_OPERATION = (0, 0, 1, 1, 2, 0, 3, 2, 4, 1, 5, 3, 6, 0, 7, 4, 8, 1, 2, 5) * 2
@@ -21,12 +23,12 @@ _TOLERANCE = 0.02
 _MOST_TOLERATED = 0.3
 
 
-def graph_fault(data: DeviceData, scaffold: Scaffold, recipe: Recipe) -> str | None:
+def graph_fault(data: DeviceData, scaffold: Scaffold, recipe: Recipe, mode: Mode = DEFAULT_MODE) -> str | None:
     """Why graphs can't be trusted here, or None."""
     with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
-        eager, eager_again = (_movement(data, scaffold, recipe, use_graph=False) for _ in range(2))
+        eager, eager_again = (_movement(data, scaffold, recipe, mode, use_graph=False) for _ in range(2))
         try:
-            replayed = _movement(data, scaffold, recipe, use_graph=True)
+            replayed = _movement(data, scaffold, recipe, mode, use_graph=True)
         except CaptureError as error:
             return f"capture failed: {error}"
     for what in eager:
@@ -41,17 +43,19 @@ def _distance(actual: Tensor, expected: Tensor) -> float:
     return float((actual - expected).norm() / expected.norm())
 
 
-def _movement(data: DeviceData, scaffold: Scaffold, recipe: Recipe, use_graph: bool) -> dict[str, Tensor]:
+def _movement(data: DeviceData, scaffold: Scaffold, recipe: Recipe, mode: Mode, use_graph: bool) -> dict[str, Tensor]:
     """How a few steps, each on a new batch and at a new rate, change a small network."""
     torch.manual_seed(0)
     network = Network(plan_network(decode(_EVERY_OPERATION), replace(scaffold, layers=3)))
-    trainer = Trainer(network, data, recipe, use_graph)
+    trainer = Trainer(network, data, recipe, use_graph, mode)
 
     def state() -> dict[str, Tensor]:
         statistics = [buffer.flatten() for buffer in network.buffers() if buffer.is_floating_point()]
         return {"weights": trainer.updater.weights.clone(), "BN statistics": torch.cat(statistics)}
 
     before = state()
-    for rate, batch in zip(_RATES, cycle(data.training_batches(recipe, np.random.default_rng(0))), strict=False):
-        trainer.train_batch(*batch, rate)
+    batches = cycle(data.training_batches(recipe, np.random.default_rng(0)))
+    with closing(trainer):
+        for rate in _RATES:
+            trainer.train_batch(*next(batches), rate)
     return {what: after - before[what] for what, after in state().items()}

@@ -3,16 +3,23 @@
 import torch
 from torch import Tensor, nn
 
+from nsganet.genome import NetworkPlan
+from nsganet.genome.layers import Shape
 from nsganet.workers.network.modules import Network
 
 _AUXILIARY_WEIGHT = 0.4
 
 
-def _auxiliary_head(channels: int, size: tuple[int, ...], classes: int) -> nn.Sequential:
+def tapped_cell(plan: NetworkPlan) -> int:
+    """The cell whose output the auxiliary head reads."""
+    return plan.scaffold.reductions[1]
+
+
+def auxiliary_head(tapped: Shape, classes: int) -> nn.Sequential:
     return nn.Sequential(
         nn.ReLU(),
-        nn.AvgPool2d(5, stride=3) if size == (8, 8) else nn.AdaptiveAvgPool2d(2),
-        nn.Conv2d(channels, 128, 1, bias=False),
+        nn.AvgPool2d(5, stride=3) if (tapped.height, tapped.width) == (8, 8) else nn.AdaptiveAvgPool2d(2),
+        nn.Conv2d(tapped.channels, 128, 1, bias=False),
         nn.BatchNorm2d(128),
         nn.ReLU(),
         nn.Conv2d(128, 768, 2, bias=False),
@@ -30,10 +37,9 @@ class Regularised(nn.Module):
         super().__init__()
         self.network = network
         self.register_buffer("drop_rate", torch.zeros(()))
-        scaffold = network.plan.scaffold
-        self._tapped = scaffold.reductions[1]
+        self._tapped = tapped_cell(network.plan)
         tapped = network.plan.cells[self._tapped].output
-        self.head = _auxiliary_head(tapped.channels, tapped[1:], scaffold.classes) if auxiliary else None
+        self.head = auxiliary_head(tapped, network.plan.scaffold.classes) if auxiliary else None
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.network(images)

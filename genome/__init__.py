@@ -3,7 +3,8 @@
 from .candidate import Candidate
 from .canonical import canonical
 from .errors import InputError, RunError
-from .genotype import OPERATIONS, Cell, Genotype
+from .genotype import Cell, Genotype
+from .operations import OPERATIONS
 from .plan import NetworkPlan, Scaffold, plan_network
 from .space import Genome, SearchSpace, decode, encode
 from .text import Architecture, read_architecture

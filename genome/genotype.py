@@ -2,18 +2,6 @@
 
 from typing import NamedTuple
 
-OPERATIONS = (
-    "max_pool_3x3",
-    "avg_pool_3x3",
-    "skip_connect",
-    "sep_conv_3x3",
-    "sep_conv_5x5",
-    "dil_conv_3x3",
-    "dil_conv_5x5",
-    "sep_conv_7x7",
-    "conv_7x1_1x7",
-)
-NO_OPERATION = "none"  # DARTS-family genotypes may hold it; the search never draws it
 CELL_INPUTS = 2
 MAX_BLOCKS = 32
 

@@ -77,29 +77,8 @@ def chain(shape: Shape, *layers: Layer) -> Chain:
                 shape = shape.strided(layer.out_channels, (2, 2))
             case Pool() | Zero():
                 shape = shape.strided(shape.channels, (layer.stride, layer.stride))
+            case _:
+                raise TypeError(f"{layer!r} is no known kind of layer")
         flops += weights * shape.height * shape.width
         params += weights + 2 * norm_channels
     return Chain(tuple(placed), shape, flops, params)
-
-
-def operation_layers(name: str, channels: int, stride: int) -> list[Layer]:
-    def separable(size: int, stride: int, dilation: int = 1) -> list[Layer]:
-        depthwise = Conv(channels, (size, size), (stride, stride), dilation, depthwise=True, relu=True)
-        return [depthwise, Conv(channels, norm=True)]
-
-    match name:
-        case "none":
-            return [Zero(stride)]
-        case "max_pool_3x3":
-            return [Pool("max", stride)]
-        case "avg_pool_3x3":
-            return [Pool("avg", stride)]
-        case "skip_connect":
-            return [] if stride == 1 else [FactorizedReduce(channels)]
-        case "sep_conv_3x3" | "sep_conv_5x5" | "sep_conv_7x7":
-            return separable(int(name[-1]), stride) + separable(int(name[-1]), 1)
-        case "dil_conv_3x3" | "dil_conv_5x5":
-            return separable(int(name[-1]), stride, dilation=2)
-        case "conv_7x1_1x7":
-            return [Conv(channels, (1, 7), (1, stride), relu=True), Conv(channels, (7, 1), (stride, 1), norm=True)]
-    raise ValueError(f"unknown operation {name!r}")

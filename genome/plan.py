@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .errors import InputError
-from .genotype import CELL_INPUTS, NO_OPERATION, OPERATIONS, Cell, Genotype
-from .layers import Chain, Conv, FactorizedReduce, Pair, Shape, chain, operation_layers
+from .genotype import CELL_INPUTS, Cell, Genotype
+from .layers import Chain, Conv, FactorizedReduce, Pair, Shape, chain
+from .operations import NO_OPERATION, OPERATIONS, operation_layers
 
 STEM_MULTIPLIER = 3
 SQUEEZE_RATIO = 16

@@ -1,6 +1,7 @@
 """Published cells, by name."""
 
-from .genotype import OPERATIONS, Cell, Genotype
+from .genotype import Cell, Genotype
+from .operations import OPERATIONS
 
 
 def _cell(genes: str, concat: tuple[int, ...]) -> Cell:

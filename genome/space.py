@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .genotype import MAX_BLOCKS, OPERATIONS, Cell, Genotype
+from .genotype import MAX_BLOCKS, Cell, Genotype
+from .operations import OPERATIONS
 
 Genome = tuple[int, ...]
 GENES_PER_BLOCK = 8  # two cells, two branches, an operation and an input
@@ -49,6 +50,8 @@ class SearchSpace:
         """Refuse a genome outside this space, naming the gene."""
         if len(genome) != GENES_PER_BLOCK * self.blocks:
             raise InputError(f"{self.blocks} blocks need {GENES_PER_BLOCK * self.blocks} genes, not {len(genome)}")
+        if len(self.ops) == len(OPERATIONS) and min(genome) >= 0 and (self.upper_bounds >= genome).all():
+            return  # a replay checks thousands
         for position, gene in enumerate(genome):
             is_input = position % 2
             upper = self.upper_bounds[position] if is_input else len(OPERATIONS) - 1
@@ -67,7 +70,10 @@ def check_genome(genome: Sequence[int]) -> None:
             f"a genome has {GENES_PER_BLOCK} genes for each of 1 to {MAX_BLOCKS} blocks (40 for 5 blocks), "
             f"but this one has {len(genome)}"
         )
-    SearchSpace(blocks).check(genome)
+    _full_space(blocks).check(genome)
+
+
+_full_space = cache(SearchSpace)
 
 
 def decode(genome: Sequence[int]) -> Genotype:

@@ -7,7 +7,8 @@ from numbers import Integral
 from pathlib import Path
 
 from .errors import InputError
-from .genotype import CELL_INPUTS, MAX_BLOCKS, NO_OPERATION, OPERATIONS, Cell, Genotype
+from .genotype import CELL_INPUTS, MAX_BLOCKS, Cell, Genotype
+from .operations import NO_OPERATION, OPERATIONS
 from .published import PUBLISHED
 from .space import check_genome, decode
 
@@ -16,7 +17,8 @@ Architecture = Genotype | Sequence[int] | str | Path
 MAX_FILE_BYTES = 64 << 20
 _MAX_EXPRESSION_CHARS = 100_000
 _FIELDS = ("normal", "normal_concat", "reduce", "reduce_concat")
-_GENOTYPE_START = re.compile(r"\bGenotype\s*(?=\()")
+_GENOTYPE_START = re.compile(r"(?:\b(?P<name>\w{1,200})\s{0,9}=\s{0,9})?\bGenotype\s*(?=\()")
+_ALIAS = re.compile(r"^(\w+) *= *(\w+)[ \t\r]*$", re.MULTILINE)
 _GENOME_START = re.compile(r"\bGenome\s*=\s*(?=\[)")
 _NUMPY_WRAPPER = re.compile(r"\b(?:np\.|numpy\.)?(?:array|u?int\d+|str_)(?=\()")
 
@@ -25,7 +27,8 @@ def read_architecture(source: Architecture) -> Genotype:
     """From genes, a genotype, the text of either, a file holding that text, or a published name."""
     found = list(dict.fromkeys(read_architectures(source)))
     if len(found) > 1:
-        raise InputError(f"{_shortened(source)} holds {len(found)} architectures, where one is needed")
+        advice = f": name one, as {source}:NAME" if is_file(str(source)) else ""
+        raise InputError(f"{_shortened(source)} holds {len(found)} architectures, where one is needed{advice}")
     return found[0]
 
 
@@ -37,8 +40,10 @@ def read_architectures(source: Architecture) -> list[Genotype]:
         return [_from_genes(list(source))]
     if published := PUBLISHED.get(str(source).strip().lower()):
         return [published]
-    text = read_text(Path(source)) if is_file(source) else str(source)
-    found = _parse(re.sub(r"#.*", "", text))
+    file, _, name = str(source).rpartition(":")
+    if name.isidentifier() and is_file(file) and not is_file(source):
+        return [_named_entry(Path(file), name)]
+    found = _parse(_tidied(read_text(Path(source)) if is_file(source) else str(source)))
     if not found:
         raise InputError(
             f"no architecture in {_shortened(source)}: give genes, Genotype(...) text, a file holding either, "
@@ -70,11 +75,33 @@ def _shortened(source: object) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
+def _tidied(text: str) -> str:
+    return _NUMPY_WRAPPER.sub("", re.sub(r"#.*", "", text))
+
+
+def _named_entry(path: Path, name: str) -> Genotype:
+    """As Python would read the file: the last assignment counts, and `BEST = V2` is another name for V2."""
+    text = _tidied(read_text(path))
+    calls = {start["name"]: call for start, call in _bracketed_after(_GENOTYPE_START, text) if start["name"]}
+    for alias, original in _ALIAS.findall(text):
+        if original in calls:
+            calls[alias] = calls[original]
+    if name not in calls:
+        raise InputError(f"{path} has no architecture called {name}: it has {', '.join(calls) or 'no named ones':.300}")
+    return _from_entry(name, calls[name])
+
+
+def _from_entry(name: str | None, call: str) -> Genotype:
+    try:
+        return _from_call(call)
+    except InputError as error:
+        raise InputError(f"{name}: {error}" if name else str(error)) from error
+
+
 def _parse(text: str) -> list[Genotype]:
-    text = _NUMPY_WRAPPER.sub("", text)
     if calls := list(_bracketed_after(_GENOTYPE_START, text)):
-        return [_from_call(call) for call in calls]
-    genomes = list(_bracketed_after(_GENOME_START, text)) or [re.sub(r"^\s*\w+\s*=", "", text)]
+        return [_from_entry(start["name"], call) for start, call in calls]
+    genomes = [genes for _, genes in _bracketed_after(_GENOME_START, text)] or [re.sub(r"^\s*\w+\s*=", "", text)]
     word_lists = [re.findall(r"[^\s,;()\[\]\"']+", genome) for genome in genomes]
     return [
         _from_genes([int(word) if re.fullmatch(r"-?\d{1,9}", word) else word for word in words])
@@ -83,13 +110,13 @@ def _parse(text: str) -> list[Genotype]:
     ]
 
 
-def _bracketed_after(start: re.Pattern[str], text: str) -> Iterator[str]:
+def _bracketed_after(start: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], str]]:
     for match in start.finditer(text):
         depth = 0
         for bracket in re.compile(r"[()\[\]]").finditer(text, match.end(), match.end() + _MAX_EXPRESSION_CHARS):
             depth += 1 if bracket[0] in "([" else -1
             if depth == 0:
-                yield text[match.end() : bracket.end()]
+                yield match, text[match.end() : bracket.end()]
                 break
         else:
             line = text.count("\n", 0, match.start()) + 1
@@ -134,6 +161,9 @@ def _flattened(node: ast.expr, field: str) -> list[object]:
 def _cell(name: str, fields: dict[str, list[object]]) -> Cell:
     values = fields.get(name, [])
     blocks, spare = divmod(len(values), 4)
+    names = sum(isinstance(value, str) for value in values)
+    if names and len(values) == 3 * names:
+        raise InputError(f"{name} has three fields in each branch, but a branch is (operation, input)")
     if spare or not 1 <= blocks <= MAX_BLOCKS:
         raise InputError(f"{name} needs two (operation, input) branches for each of 1 to {MAX_BLOCKS} blocks")
     branches = []

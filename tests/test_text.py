@@ -90,3 +90,14 @@ def test_a_typo_gives_an_architecture_or_a_message(position, deleted, typed):
         assert str(error)
     else:
         assert read_architecture(str(genotype)) == genotype
+
+
+def test_a_name_picks_one_from_a_file_and_a_fault_names_its_entry(tmp_path):
+    weighted = FLAT.replace(", 0)", ", 0, 0.4)").replace(", 1)", ", 1, 0.3)").replace(", 2)", ", 2, 0.2)")
+    path = tmp_path / "genotypes.py"
+    path.write_text(f"V1 = {FLAT}\nV2 = {PUBLISHED['darts']}\nWEIGHTED = {weighted}\nBEST = V2  # so far\n")
+    assert read_architecture(f"{path}:V1") == decode(GENES)
+    assert read_architecture(f"{path}:BEST") == PUBLISHED["darts"]
+    for source, message in [(path, "WEIGHTED: normal has three fields"), (f"{path}:V3", "it has V1, V2, WEIGHTED")]:
+        with pytest.raises(InputError, match=message):
+            read_architecture(source)

@@ -11,7 +11,7 @@ import numpy as np
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history
-from nsganet.driver.evolution.nsga2 import overlap_for
+from nsganet.driver.evolution.nsga2 import Evolution, overlap_for
 from nsganet.driver.settings.model import Settings
 from nsganet.driver.storage.run_folder import locked
 from nsganet.genome import Scaffold, SearchSpace, decode, plan_network
@@ -36,11 +36,11 @@ def long_run(folder, results):
     with locked(folder) as run:
         history = run.open_journal(header)
         history.settings = header.settings.changed(strategy="plain", evaluations=results - 200)
-        run_virtually(Optimizer.continuing(history), 2, score)
+        run_virtually(Evolution(history), 2, score)
         history.settings = header.settings
-        seconds = timed(run_virtually, Optimizer.continuing(history), 2, score)
+        seconds = timed(run_virtually, Evolution(history), 2, score)
     print(f"with {results} results: {seconds / 200 * 1000:.0f} ms a candidate, journal included")
-    print(f"  replay, and breeding again: {timed(lambda: Optimizer.continuing(read_history(folder)).breed()):.2f} s")
+    print(f"  replay, and breeding again: {timed(lambda: Evolution(read_history(folder)).breed()):.2f} s")
     commands = (["--help"], ["describe", "darts"], ["status", folder], ["front", folder], ["front", folder, "--all"])
     for arguments in (*commands, ["front", folder, "--all", "--json"], ["report", folder]):
         command = [Path(sys.executable).with_name("nsganet"), *arguments]

@@ -17,7 +17,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 from sklearn.preprocessing import scale
 
-from nsganet.driver.evolution.predictor import features
+from nsganet.driver.evolution.features import features
 from nsganet.genome import OPERATIONS, canonical, decode, plan_network
 
 SEARCHED = RESULTS / "searched.jsonl"  # real searches reach far cheaper networks than any random draw

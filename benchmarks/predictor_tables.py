@@ -13,7 +13,8 @@ from make_table import TABLE
 from proxy import read_table
 from scipy import stats
 
-from nsganet.driver.evolution.predictor import Predictor, features
+from nsganet.driver.evolution.features import features
+from nsganet.driver.evolution.predictor import Predictor
 from nsganet.driver.record.pareto import as_points
 from nsganet.genome import Cell, Genotype, Scaffold, decode, plan_network
 

@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .commands.ask_tell import Optimizer
     from .commands.evaluating import evaluate
     from .commands.searching import SearchResult, resume, search
     from .commands.training import train
-    from .evolution.nsga2 import Optimizer
     from .storage.run_folder import read_history
 
 __all__ = ["Optimizer", "SearchResult", "evaluate", "read_history", "resume", "search", "train"]
 
 _MODULES = {
-    "Optimizer": "evolution.nsga2",
+    "Optimizer": "commands.ask_tell",
     "SearchResult": "commands.searching",
     "evaluate": "commands.evaluating",
     "read_history": "storage.run_folder",

@@ -14,6 +14,7 @@ from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history, train
 from nsganet.driver.commands.picking import pick
+from nsganet.driver.evolution.nsga2 import Evolution
 from nsganet.driver.settings.model import FinalSettings
 from nsganet.driver.settings.presets import FINAL_PRESETS
 from nsganet.driver.storage.run_folder import locked
@@ -46,7 +47,7 @@ def run(photos, tmp_path_factory):
     cheapest_first = [candidate.id for candidate in sorted(optimizer.ask(), key=lambda candidate: candidate.flops)]
     errors = dict(zip(cheapest_first, (60, 11, 10, 30), strict=True))
     with locked(folder) as opened:
-        run_virtually(Optimizer.continuing(opened.open_journal(header)), 1, lambda candidate: (errors[candidate.id], 1))
+        run_virtually(Evolution(opened.open_journal(header)), 1, lambda candidate: (errors[candidate.id], 1))
     return folder
 
 

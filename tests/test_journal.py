@@ -1,5 +1,7 @@
 import errno
+import re
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from landscapes import outcome_of, smooth
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history
+from nsganet.driver.evolution.nsga2 import Evolution
 from nsganet.driver.storage.journal import Journal
 from nsganet.driver.storage.run_folder import JOURNAL, locked
 from nsganet.genome import InputError
@@ -25,7 +28,7 @@ def finish(folder, workers=3):
         return smooth(candidate), 1 + candidate.id % 3
 
     with locked(folder) as run:
-        run_virtually(Optimizer.continuing(run.open_journal(HEADER)), workers, score)
+        run_virtually(Evolution(run.open_journal(HEADER)), workers, score)
     return read_history(folder), trained
 
 
@@ -78,9 +81,26 @@ def test_windows_line_ends_and_zeros_after_a_power_cut(whole, tmp_path):
 
 
 def test_a_later_format_is_refused(whole, tmp_path):
-    (tmp_path / JOURNAL).write_bytes(whole[1].replace(b'"format":1', b'"format":99', 1))
+    (tmp_path / JOURNAL).write_bytes(whole[1].replace(b'"format":2', b'"format":99', 1))
     with pytest.raises(InputError, match="format 99"):
         read_history(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (rb'"event":"population"', b'"event":"migration"'),
+        (rb'"elapsed"', b'"joules":3,"elapsed"'),
+        (rb'"genome":\[\d', b'"genome":[77'),
+        (rb'"max_pool_3x3"', b'"attention"'),
+    ],
+)
+def test_what_a_newer_release_wrote_is_not_called_damage(old, new, whole, tmp_path):
+    bodies = [re.sub(old, new, line.rpartition(b',"crc"')[0]) for line in whole[1].splitlines()]
+    (tmp_path / JOURNAL).write_bytes(b"".join(b'%s,"crc":"%08x"}\n' % (body, zlib.crc32(body)) for body in bodies))
+    with pytest.raises(InputError, match="newer release: upgrade") as refusal:
+        read_history(tmp_path)
+    assert "damaged" not in str(refusal.value)
 
 
 def test_a_failed_write_leaves_no_part_of_its_line(tmp_path, monkeypatch):
@@ -102,5 +122,5 @@ def test_a_stored_run_of_format_1_opens_whole_and_goes_on(tmp_path):
     assert (len(history.results), history.total, history.header.data.class_names[-1]) == (30, 30, "9")
     stored = (folder / "front.csv").read_text().splitlines()[1:]
     assert [(str(m.id), str(m.error)) for m in history.front()] == [tuple(row.split(",")[0:3:2]) for row in stored]
-    optimizer = Optimizer.continuing(history)
-    assert min(candidate.id for candidate in optimizer.ask()) >= 30
+    optimizer = Evolution(history)
+    assert min(candidate.id for candidate in optimizer.breed()) >= 30

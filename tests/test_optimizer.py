@@ -12,8 +12,9 @@ from scipy import stats
 from virtual import VirtualPool, run_virtually
 
 from nsganet.driver import Optimizer
+from nsganet.driver.evolution.features import features
 from nsganet.driver.evolution.nsga2 import overlap_for
-from nsganet.driver.evolution.predictor import Predictor, features
+from nsganet.driver.evolution.predictor import Predictor
 from nsganet.driver.settings.model import Settings
 from nsganet.genome import InputError, RunError, canonical, decode
 from nsganet.genome.published import PUBLISHED
@@ -25,19 +26,27 @@ def run(evaluate=smooth, workers=1, **given):
     return optimizer.history
 
 
-def test_ask_and_tell_improves_the_front():
+def test_ask_and_tell_gives_whole_generations_of_the_chosen_operations():
     optimizer = Optimizer(blocks=4, ops=["skip_connect", "sep_conv_3x3"], population=12, offspring=6, seed=0)
-    volumes, sizes = [], []
-    for _ in range(6):
+    sizes = []
+    for _ in range(4):
         generation = optimizer.ask()
         assert optimizer.ask() == generation  # still owed
         for candidate in generation:
             assert set(candidate.genome[::2]) <= {2, 3}
             optimizer.tell(candidate, error=smooth(candidate))
         sizes.append(len(generation))
-        volumes.append(optimizer.history.hypervolume(optimizer.front))
-    assert sizes == [12, 6, 6, 6, 6, 6]
-    assert volumes[-1] > volumes[0]
+    assert sizes == [12, 6, 6, 6]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("strategy", "evaluations"), [("plain", 300), ("screened", 56)])
+def test_evolution_finds_what_random_search_of_300_does_not(strategy, evaluations, seed):
+    def best(**given):
+        history = run(lambda candidate: 50 - candidate.genome[::2].count(3), seed=seed, retrain=0, **given)
+        return min(member.error for member in history.front())
+
+    assert best(strategy=strategy, evaluations=evaluations) <= best(strategy="random", evaluations=300) - 2
 
 
 def test_a_result_is_taken_once_and_only_from_its_own_optimizer():
@@ -113,7 +122,9 @@ def test_the_predictor_admits_that_it_knows_nothing_about_noise(evaluations):
 
 def test_equal_errors_everywhere_leave_the_cheapest():
     history = run(lambda candidate: 50, population=12, evaluations=40)
-    assert [member.flops for member in history.front()] == [min(trial.bred.flops for trial in history.trials[:40])]
+    assert [member.flops for member in history.front()] == [
+        min(trial.bred.costs["flops"] for trial in history.trials[:40])
+    ]
 
 
 def test_front_members_are_trained_again_and_averaged():
@@ -131,7 +142,7 @@ def test_front_members_are_trained_again_and_averaged():
 def test_limits_hold_even_where_random_draws_never_meet_them():
     history = run(max_flops="25M", max_params=90_000, population=10, evaluations=30)
     assert len(history.results) == 30
-    assert all(trial.bred.flops <= 25e6 and trial.bred.params <= 90_000 for trial in history.trials)
+    assert all(trial.bred.costs["flops"] <= 25e6 and trial.bred.costs["params"] <= 90_000 for trial in history.trials)
     with pytest.raises(InputError, match=r"smallest network .* max-flops"):
         Optimizer(max_flops=1000)
 
@@ -144,10 +155,26 @@ def test_parameters_as_the_cost():
 def test_start_from_leads_the_first_generation():
     first = Optimizer(start_from=["nsganet", str(PUBLISHED["nsganet"])], population=5).ask()
     assert [decode(candidate.genome) == PUBLISHED["nsganet"] for candidate in first] == [True] + [False] * 4
-    with pytest.raises(InputError, match="4 blocks"):
-        Optimizer(start_from="darts")
     with pytest.raises(InputError, match="normal branch 2 is max_pool_3x3"):
         Optimizer(start_from="nsganet", ops="skip_connect")
+
+
+def test_start_from_takes_the_nearest_genome_and_says_so():
+    with pytest.warns(UserWarning, match="start-from darts .* nearest genome"):
+        near = Optimizer(start_from="darts").ask()[0].genotype
+    for ours, published in zip(near, PUBLISHED["darts"], strict=True):
+        # The fifth block passes on state 2, which DARTS outputs although a block reads it.
+        assert ours.branches == (*published.branches, ("skip_connect", 2), ("skip_connect", 2))
+        assert ours.concat == (3, 4, 5, 6)
+
+
+def test_a_front_of_three_objectives():
+    history = run(cost="flops,params", evaluations=50)
+    points = history.objectives(history.architectures())
+    unbeaten = [row for row in points.tolist() if not ((points <= row).all(1) & (points < row).any(1)).any()]
+    assert sorted(history.objectives(history.front()).tolist()) == sorted(unbeaten)
+    drawn = run(cost="flops,params", evaluations=50, strategy="random")
+    assert history.hypervolume(history.front()) > drawn.hypervolume(drawn.front())
 
 
 @pytest.mark.parametrize("working", [0, 25])
@@ -170,7 +197,7 @@ def test_a_worker_that_counts_other_flops_stops_the_run_before_its_result_is_kep
 
     def miscounting(pool, remaining):
         [result] = honest(pool, remaining)
-        flops = optimizer.history.trials[result.key].bred.flops + (result.key == 3)
+        flops = optimizer.history.trials[result.key].bred.costs["flops"] + (result.key == 3)
         return [result._replace(metrics={**result.metrics, "flops": flops})]
 
     optimizer = Optimizer(evaluations=10)

@@ -16,7 +16,9 @@ from strategies import genomes
 from virtual import run_virtually
 
 from nsganet.driver import Optimizer, read_history
+from nsganet.driver.evolution.nsga2 import Evolution
 from nsganet.driver.record.data_summary import DataSummary
+from nsganet.driver.record.events import Trained
 from nsganet.driver.storage.run_folder import locked
 from nsganet.driver.views.report import write_report
 from nsganet.driver.views.report.cells import draw_cells
@@ -32,8 +34,8 @@ def run(tmp_path_factory):
     data = DataSummary(fingerprint="", class_names=(MARKUP, "猫"), train_images=8, validation_images=2)
     header = Optimizer(population=10, evaluations=60, strategy="plain").history.header.model_copy(update={"data": data})
     with locked(folder) as opened:
-        optimizer = Optimizer.continuing(opened.open_journal(header))
-        optimizer.tell(optimizer.ask()[0], failure=f"=1+1 {MARKUP}\x1b[2J")
+        optimizer = Evolution(opened.open_journal(header))
+        optimizer.record(Trained(id=optimizer.breed()[0].id, failure=f"=1+1 {MARKUP}\x1b[2J"))
         run_virtually(optimizer, 2, lambda candidate: (smooth(candidate), 1))
     nsganet("report", folder)
     return folder

@@ -98,7 +98,7 @@ def test_evaluate_repeats_the_searchs_training(unbroken):
     trial = read_history(folder).trials[3]
     assert (first["error"], first["flops"], first["genome"]) == (
         trial.result.error,
-        trial.bred.flops,
+        trial.bred.costs["flops"],
         list(trial.bred.genome),
     )
     assert published["genome"] is None

@@ -73,5 +73,12 @@ def test_paper_preset_trains_as_the_paper_does():
 
 def test_images_are_flipped_only_where_that_is_known_to_be_safe():
     assert [Settings().recipe(mirrorable).flip for mirrorable in (True, False, None)] == [True, False, False]
-    assert not resolve_settings("paper").recipe(mirrorable=False).flip
+    assert not resolve_settings("paper", data="mnist").recipe(mirrorable=False).flip
+    assert resolve_settings("paper", data="photos").recipe(mirrorable=None).flip
     assert Settings(flip=True).recipe(mirrorable=None).flip
+
+
+def test_the_optimizers_name_chooses_neither_flips_nor_the_schedule():
+    recipe = Settings(optimizer="sgd").recipe(mirrorable=None)
+    assert (recipe.flip, recipe.schedule) == (False, "linear")
+    assert Settings(schedule="cosine", epochs=2).recipe(None).rate_at(10, 10) == pytest.approx(0.007 / 2)

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from nsganet.genome import Candidate, Cell, Genotype, Scaffold, plan_network
 
 from .data.dataset import Dataset
+from .memory import training_bytes
 from .recipe import Recipe
 from .task import Evaluator, OnProgress, Result, Task, TaskError
-
-_TORCH_BYTES = 800 << 20
-_TENSORS_PER_CELL = 50
 
 
 @dataclass(frozen=True)
@@ -27,9 +25,7 @@ class TrainingJob:
     def cpu_memory(self) -> int:
         """For the network that keeps the most activations: ten separable convolutions side by side in each cell."""
         cell = Cell.from_branches((("sep_conv_3x3", 0),) * 10)
-        cells = plan_network(Genotype(cell, cell), self.scaffold).cells
-        values = sum(_TENSORS_PER_CELL * math.prod(cell.branches[0].output) for cell in cells)
-        return _TORCH_BYTES + 4 * values * self.recipe.batch_size
+        return training_bytes(plan_network(Genotype(cell, cell), self.scaffold), self.recipe.batch_size)
 
     def task(self, key: int, genotype: Genotype, repeat: int = 0) -> Task:
         return Task(key, genotype, self.scaffold, self.recipe.epochs, self.seed, repeat)

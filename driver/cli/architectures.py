@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nsganet.driver.commands.starting import find_in_run, resolve_architecture
+from nsganet.driver.commands.naming import find_in_run, resolve_architecture
 from nsganet.driver.settings.model import CommonSettings, Settings
 from nsganet.driver.settings.presets import without_unset
 from nsganet.driver.settings.quantities import show_count

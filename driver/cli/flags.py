@@ -26,7 +26,7 @@ _PANELS: dict[str, type[BaseModel]] = {
     "Final training": FinalOptions,
     "Workers": PoolSettings,
 }
-_REPEATABLE = ("start_from", "ops")
+_REPEATABLE = ("start_from", "ops", "cost")
 
 
 def with_settings(

@@ -10,10 +10,10 @@ import typer
 
 from nsganet.driver.record.history import History
 from nsganet.driver.settings.model import RESUMABLE, Settings
-from nsganet.driver.settings.presets import resolve_settings
 from nsganet.driver.settings.quantities import show_duration
+from nsganet.driver.storage.claims import is_live
 from nsganet.driver.storage.places import locate
-from nsganet.driver.storage.run_folder import REPORT, SETTINGS, is_live, is_run, read_history
+from nsganet.driver.storage.run_folder import REPORT, has_begun, is_run, read_history
 from nsganet.driver.views.tables import progress_summary, results_csv, results_text
 from nsganet.genome import InputError, RunError
 
@@ -33,28 +33,32 @@ def search(
     **settings: Any,
 ) -> None:
     """Search for architectures. With no data, run the demo."""
-    from nsganet.driver.commands import searching as runs
+    from nsganet.driver.commands import searching
 
     path = locate(out)
-    if may_resume and is_run(path):
-        given = resolve_settings(preset, config, demo=False, **settings).model_dump(exclude_unset=True)
-        _run(path, settings, lambda: runs.resume(path, progress=sys.stdout, **given))
+    if may_resume and is_run(path) and has_begun(path):
+        given = searching.settings_to_resume_with(preset, config, **settings)
+        _run(path, settings, lambda: searching.resume(path, progress=sys.stdout, **given))
         return
-    _run(path, settings, lambda: runs.search(out=path, preset=preset, config=config, progress=sys.stdout, **settings))
+    _run(
+        path,
+        settings,
+        lambda: searching.search(out=path, preset=preset, config=config, progress=sys.stdout, **settings),
+    )
 
 
 @with_settings(RESUMABLE, hidden=Settings.model_fields, defaults=False)  # the hidden ones are refused by name
 def resume(folder: Run, **settings: Any) -> None:
     """Go on with a run that was stopped, or extend a finished one with --evaluations."""
-    from nsganet.driver.commands import searching as runs
+    from nsganet.driver.commands import searching
 
-    _run(locate(folder), settings, lambda: runs.resume(folder, progress=sys.stdout, **settings))
+    _run(locate(folder), settings, lambda: searching.resume(folder, progress=sys.stdout, **settings))
 
 
 def _run(path: Path, settings: dict[str, Any], drive: Callable[[], "SearchResult"]) -> None:
     resume_command = command("resume", path, *(("--address", settings["address"]) if settings["address"] else ()))
     try:
-        with stopping_on_signals(lambda: f"To go on: {resume_command}" if (path / SETTINGS).exists() else ""):
+        with stopping_on_signals(lambda: f"To go on: {resume_command}" if is_run(path) else ""):
             history = drive().history
     except RunError as error:
         raise RunError(f"{error}\nOnce that is put right: {resume_command}") from error

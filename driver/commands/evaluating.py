@@ -11,10 +11,10 @@ from nsganet.driver.views.display import Display
 from nsganet.genome import Architecture, Genome, Genotype, encode
 from nsganet.workers.task import Result, Task
 
-from .data_loading import anchored, data_setting
-from .preparation import open_pool, training_job
+from .data_loading import anchored, data_setting, read_data
+from .naming import find_in_run, resolve_architecture
+from .preparation import check_memory, open_pool, training_job
 from .signals import deferring_signals
-from .starting import find_in_run, resolve_architecture
 from .work_loop import run_work
 
 
@@ -47,7 +47,11 @@ def evaluate(
     else:
         chosen = anchored(resolve_settings(preset, config, data=data_setting(data), **settings))
     display = Display(progress)
+    earlier = found[0].header.data if found and chosen.data == found[0].settings.data else None
+    if found and earlier:
+        read_data(found[0].settings, data, Display(False), earlier)
     job = training_job(chosen, data, display)
+    check_memory(job, chosen, genotypes)
     tasks = {genotype: job.task(key, genotype) for key, genotype in enumerate(dict.fromkeys(genotypes))}
     work = _Evaluations(list(tasks.values()))
     with deferring_signals() as signals, contextlib.closing(display), open_pool(job, chosen, display) as pool:

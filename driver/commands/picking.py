@@ -4,29 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from nsganet.driver.record.history import History, Scored
-from nsganet.driver.record.pareto import front_indices
+from nsganet.driver.record.history import History
 from nsganet.driver.settings.quantities import show_count
 from nsganet.driver.storage.run_folder import is_run, read_history
 from nsganet.genome import Architecture, Genotype, InputError
 from nsganet.genome.published import PUBLISHED
 
-from .starting import find_in_run, resolve_architecture
+from .naming import find_in_run, resolve_architecture
 
 
 class Pick(NamedTuple):
     name: str
     genotype: Genotype
     run: History | None
-
-
-def knee(history: History, front: list[Scored]) -> Scored:
-    """The member furthest below the line between the front's ends. Without one, the most accurate."""
-    points = history.objectives(front)[::-1]
-    scaled = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-12)
-    return front[::-1][int(scaled.sum(axis=1).round(9).argmin())]
 
 
 def pick(sources: Sequence[Architecture], ids: Sequence[int], max_flops: int | None) -> list[Pick]:
@@ -56,10 +46,10 @@ def _best(run: str, max_flops: int | None) -> int:
     if not (front := history.front()):
         raise InputError(f"{run} has no results yet")
     if max_flops is None:
-        return knee(history, front).id
+        return history.knee(front).id
     measured = [scored for scored in history.architectures() if scored.errors]
     if not (within := [scored for scored in measured if scored.flops <= max_flops]):
         raise InputError(
             f"max-flops: the cheapest network in {run} has {show_count(min(s.flops for s in measured))} FLOPs"
         )
-    return within[int(front_indices(history.objectives(within))[-1])].id
+    return min(within, key=lambda scored: history.objectives([scored]).tolist()).id

@@ -1,7 +1,9 @@
 """From settings to the job that workers run, and the pool that runs it."""
 
 import contextlib
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nsganet.cluster.connection import connected
@@ -9,7 +11,9 @@ from nsganet.cluster.pool.interface import PoolRequest
 from nsganet.driver.record.data_summary import DataSummary
 from nsganet.driver.settings.model import CommonSettings, PoolSettings
 from nsganet.driver.views.display import Display
+from nsganet.genome import Genotype, InputError, plan_network
 from nsganet.workers.jobs import TrainingJob
+from nsganet.workers.memory import lack_of_memory
 from nsganet.workers.task import Job
 
 from .data_loading import read_data
@@ -27,6 +31,16 @@ def training_job(
     scaffold = settings.scaffold(classes, (height, width), channels)
     recipe = settings.changed(batch_size=min(settings.batch_size, count)).recipe(dataset.mirrorable)
     return TrainingJob(dataset, scaffold, recipe, settings.seed, settings.balanced)
+
+
+def check_memory(job: TrainingJob, settings: CommonSettings, genotypes: Iterable[Genotype]) -> None:
+    """Before anything starts, where this machine is the one that trains. A cluster's workers check for themselves."""
+    if settings.address or os.environ.get("RAY_ADDRESS"):
+        return
+    on_cpu = settings.device == "cpu" or not Path("/dev/nvidiactl").exists()
+    for genotype in genotypes:
+        if problem := lack_of_memory(plan_network(genotype, job.scaffold), job.recipe.batch_size, on_cpu):
+            raise InputError(problem)
 
 
 @contextlib.contextmanager

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from nsganet.driver.evolution.nsga2 import Optimizer
+from nsganet.driver.evolution.nsga2 import Evolution
+from nsganet.driver.record.events import Trained
 from nsganet.driver.record.history import Trial
 from nsganet.driver.views.tables import progress_summary, results_text
 from nsganet.genome import RunError
@@ -17,7 +18,7 @@ class SearchWork:
     So when everything fails, the run stops with those candidates unrecorded, and `resume` tries them again.
     """
 
-    def __init__(self, evolution: Optimizer, job: Job, clock: Callable[[], float]) -> None:
+    def __init__(self, evolution: Evolution, job: Job, clock: Callable[[], float]) -> None:
         self._evolution, self._history, self._job = evolution, evolution.history, job
         self._clock = clock
         self._handed_out = self._history.first_unfinished
@@ -86,7 +87,14 @@ class SearchWork:
             self._record(self._held.pop(0))
 
     def _record(self, result: Result) -> None:
-        details = {"seconds": round(result.seconds, 3), "worker": result.worker, "elapsed": round(self._clock(), 3)}
-        self._evolution.tell(
-            self._history.trials[result.key].candidate, result.metrics.get("error"), result.failure, **details
+        metrics = {name: value for name, value in result.metrics.items() if name != "flops"}  # the plan's, as checked
+        event = Trained(
+            id=result.key,
+            metrics=metrics,
+            failure=result.failure,
+            seconds=round(result.seconds, 3),
+            worker=result.worker,
+            trainer=result.trainer,
+            elapsed=round(self._clock(), 3),
         )
+        self._evolution.record(event)

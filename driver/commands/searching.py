@@ -1,36 +1,29 @@
 """Starting and resuming a search."""
 
-import contextlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TextIO
 
-from nsganet.driver.evolution.nsga2 import Optimizer, overlap_for
-from nsganet.driver.record.events import Header, Session
-from nsganet.driver.record.history import History, Scored
+from nsganet.driver.record.events import Header
+from nsganet.driver.record.history import History
+from nsganet.driver.record.scored import Scored
 from nsganet.driver.settings.model import RESUMABLE, Settings, spelled
-from nsganet.driver.settings.presets import resolve_settings, without_unset
+from nsganet.driver.settings.presets import PRESETS, layered, resolve_settings, without_unset
 from nsganet.driver.storage.places import locate
-from nsganet.driver.storage.run_folder import JOURNAL, SETTINGS, RunFolder, locked
+from nsganet.driver.storage.run_folder import JOURNAL, SETTINGS, check_unused, has_begun, locked
 from nsganet.driver.views.display import Display
 from nsganet.driver.views.report import write_report
-from nsganet.genome import Candidate, InputError, RunError
-from nsganet.workers.jobs import FunctionJob
+from nsganet.genome import Candidate, InputError
+from nsganet.workers.jobs import FunctionJob, TrainingJob
 from nsganet.workers.task import Job
 
 from .data_loading import anchored, data_setting, summarise
-from .preparation import open_pool, training_job
-from .search_work import SearchWork
-from .signals import deferring_signals
-from .starting import starting_genomes
-from .work_loop import run_work
+from .preparation import check_memory, training_job
+from .session import run_session
+from .starting import starting_genomes, typical_genotype
 
 Evaluate = Callable[[Candidate], float]
-
-_TRAININGS_PER_WORKER = 6
 
 
 @dataclass(frozen=True)
@@ -79,15 +72,19 @@ def search(
     chosen = resolve_settings(preset, config, demo=evaluate is None, data=data_setting(data), **settings)
     chosen = anchored(chosen.changed(data=None) if evaluate and data is None else chosen)
     path = locate(out)
-    is_new = not path.exists()
+    reads_own_folder = config is not None and Path(config).expanduser().resolve() == (path / SETTINGS).resolve()
+    check_unused(path, spare_settings=reads_own_folder)
+    # The data is read before the folder exists, so that the folder can't be taken for a part of it.
+    inputs = _Inputs(data, evaluate, Display(progress), classes, in_channels)
+    job, header = _prepare(chosen, inputs, None)
+    header = header.model_copy(update={"foreign_settings_file": reads_own_folder})
     with locked(path) as folder:
-        folder.check_unused()
+        check_unused(path, spare_settings=reads_own_folder)  # another command may have come first
         try:
-            folder.save_settings(chosen)  # first, so that a run killed while it reads its data can be resumed
-            return _drive(folder, chosen, _Inputs(data, evaluate, Display(progress), classes, in_channels))
+            return SearchResult(path, run_session(folder, header, chosen, job, inputs.display))
         except InputError:
             if not (folder.history and folder.history.results):
-                folder.discard(remove_folder=is_new)  # so that the corrected command can use the same folder
+                folder.discard()  # so that the corrected command can use the same folder
             raise
 
 
@@ -101,19 +98,30 @@ def resume(
 ) -> SearchResult:
     """Go on with a run. `evaluations` extends it. A Dataset or an `evaluate` function has to be given again."""
     path = locate(folder)
-    if not (path / JOURNAL).exists() and not (path / SETTINGS).exists():
-        raise InputError(f"{folder} holds no run: it has no {JOURNAL}")
+    if not has_begun(path):
+        raise InputError(f"{folder} holds no run: it has no {JOURNAL}, or that is still empty")
     given = without_unset(changes | {"data": data_setting(data)})
     with locked(path) as run:
-        if run.history is None:
-            run.check_unused()
-        stored = run.history.settings.changed(address=None) if run.history else Settings()
-        settings = anchored(stored.changed(**(run.saved_settings() or {}) | given))
-        if run.history:
-            _check_changes(run.history, settings, evaluate)
-        return _drive(
-            run, settings, _Inputs(data, evaluate, Display(progress, run.history.elapsed if run.history else 0))
-        )
+        history = run.history
+        stored = history.settings.changed(address=None) if history else Settings()
+        settings = anchored(stored.changed(**run.saved_settings() | given))
+        if history is None:
+            check_unused(path, spare_settings=True)
+        else:
+            _check_changes(history, settings, evaluate)
+            if history.finished and (history.exhausted or settings.evaluations == history.settings.evaluations):
+                write_report(path, history)
+                return SearchResult(path, history)
+        display = Display(progress, seconds_before=history.elapsed if history else 0)
+        job, header = _prepare(settings, _Inputs(data, evaluate, display), history.header if history else None)
+        return SearchResult(path, run_session(run, header, settings, job, display))
+
+
+def settings_to_resume_with(preset: str | None, config: str | Path | None, **given: Any) -> dict[str, Any]:
+    """For a search command that finds its run already there. A preset's recipe is in the journal, as resolved."""
+    chosen = resolve_settings(preset, config, demo=False, **given).model_dump(exclude_unset=True)
+    explicit, _ = layered({name: {} for name in PRESETS}, preset, config, given)
+    return {name: value for name, value in chosen.items() if name in explicit or name not in ("flip", "schedule")}
 
 
 def _check_changes(history: History, settings: Settings, evaluate: Evaluate | None) -> None:
@@ -145,40 +153,9 @@ def _prepare(settings: Settings, inputs: _Inputs, earlier: Header | None) -> tup
         if settings.data and not earlier:
             scaffold = training_job(settings, inputs.data, inputs.display).scaffold
         job = FunctionJob(inputs.evaluate, earlier.scaffold if earlier else scaffold)
-    start_from = () if earlier else starting_genomes(settings, scaffold)
+    start_from = () if earlier else starting_genomes(settings, scaffold, inputs.display.say)
+    if isinstance(job, TrainingJob) and not earlier:
+        check_memory(job, settings, [typical_genotype(settings, scaffold)])
     return job, earlier or Header(
         settings=settings, scaffold=scaffold, data=summary, recipe=recipe, start_from=start_from
     )
-
-
-def _drive(folder: RunFolder, settings: Settings, inputs: _Inputs) -> SearchResult:
-    started = time.monotonic()
-    display, earlier = inputs.display, folder.history
-    if earlier and earlier.finished and (earlier.exhausted or settings.evaluations == earlier.settings.evaluations):
-        write_report(folder.path, earlier)
-        return SearchResult(folder.path, earlier)
-    job, header = _prepare(settings, inputs, earlier.header if earlier else None)
-    with deferring_signals() as signals, contextlib.closing(display):
-        history = folder.open_journal(header)
-        display.say(f"{'resuming' if earlier else 'searching in'} {folder.path}")
-        with open_pool(job, settings, display) as pool:
-            if settings.overlap is None:
-                # A short run that filled a large pool would be bred before its first results, and so at random.
-                workers = settings.workers or min(pool.size, settings.evaluations // _TRAININGS_PER_WORKER)
-                settings = settings.changed(overlap=overlap_for(workers, settings))
-            changes = {name: value for name, value in settings if value != getattr(history.settings, name)}
-            history.record(Session(time=f"{datetime.now(UTC):%FT%TZ}", changes=changes))
-            folder.save_settings(settings)
-            pool.most_useful = max(settings.population, settings.offspring * (1 + (settings.overlap or 0)))
-            work = SearchWork(Optimizer.continuing(history), job, display.elapsed)
-            deadline = started + (settings.time_limit or float("inf"))
-            try:
-                run_work(
-                    work, pool, display, lambda: bool(signals) or folder.disk_full, lambda: time.monotonic() > deadline
-                )
-            finally:
-                with contextlib.suppress(RunError):  # the journal is what counts, and `report` can draw it later
-                    write_report(folder.path, history)
-        if folder.disk_full and not history.finished:
-            raise RunError(f"the disk that holds {folder.path} is full: every finished training is saved")
-    return SearchResult(folder.path, history)

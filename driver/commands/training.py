@@ -2,30 +2,33 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from nsganet.driver.settings.data import DataSettings
 from nsganet.driver.settings.model import FinalSettings, PoolSettings, Settings
 from nsganet.driver.settings.presets import FINAL_PRESETS, layered
 from nsganet.driver.settings.quantities import show_count
-from nsganet.driver.storage.model_folder import ModelFolder
+from nsganet.driver.storage.claims import claimed
+from nsganet.driver.storage.model_folder import ModelFolder, implied_settings, stored_card
 from nsganet.driver.storage.places import locate
-from nsganet.driver.storage.run_folder import exclusive
 from nsganet.driver.views.display import Display
 from nsganet.genome import Architecture, Genotype, RunError, plan_network
 from nsganet.workers.jobs import TrainingJob
 from nsganet.workers.model.card import ModelCard
 
-from .data_loading import anchored, data_setting
+from .data_loading import anchored, data_setting, read_data
 from .picking import Pick, pick
-from .preparation import open_pool, training_job
+from .preparation import check_memory, open_pool, training_job
 from .signals import deferring_signals
 from .training_work import TrainingWork
 from .work_loop import run_work
 
 _EPOCHS = 100
 _EPOCHS_PER_SEARCH_EPOCH = 10
-_FROM_THE_RUN = {"data", "channels", "layers", "batch_size", "flip", "balanced", "split", "split_seed"}
+_CHOICES_ABOUT_THE_DATA = {*DataSettings.model_fields, "crop", "flip", "balanced"} - {"train_size", "val_size"}
+_FROM_THE_RUN = _CHOICES_ABOUT_THE_DATA | {"channels", "layers", "batch_size"}
 
 
 class TrainedModel(NamedTuple):
@@ -55,14 +58,24 @@ def train(
     sources: Any = [architectures] if is_one else architectures
     picks = pick(sources, ids, Settings.checked({"max_flops": max_flops}).max_flops)
     given, preset = layered(FINAL_PRESETS, preset, config, settings | {"data": data_setting(data)})
-    chosen = anchored(FinalSettings.checked(_defaults(picks[0], preset) | given))
     display, path = Display(progress), locate(out)
+    paths = [path] if len(picks) == 1 else [path / each.name for each in picks]
+    defaults = _defaults(picks[0], preset)
+    stored = next(filter(None, map(stored_card, paths)), None)
+    implied = implied_settings(stored, (defaults | given)["data"])
+    chosen = anchored(FinalSettings.checked(defaults | implied | given))
+    if (run := picks[0].run) and run.header.data and chosen.data == run.settings.data:
+        read_data(run.settings, data, Display(False), earlier=run.header.data)
     job = training_job(chosen, data, display)
-    with exclusive(path), contextlib.closing(display):
-        cards = _cards(picks, job, chosen, display)
-        folders = [
-            ModelFolder(path if len(picks) == 1 else path / p.name, card) for p, card in zip(picks, cards, strict=True)
-        ]
+    if stored and stored.recipe:
+        job = replace(job, recipe=stored.recipe)  # so that it goes on alike, even if the defaults have changed
+    check_memory(job, chosen, [each.genotype for each in picks])
+    cards = _cards(picks, job, chosen, display)
+    with claimed(path), contextlib.closing(display):
+        folders = [ModelFolder(where, card, chosen.data) for where, card in zip(paths, cards, strict=True)]
+        for folder in folders:
+            if folder.has_lost_its_weights:
+                display.say(f"{folder.path} has lost its weights, so it is trained again")
         work = TrainingWork(job, [each.genotype for each in picks], folders)
         if work.done < work.total:
             with deferring_signals() as signals, open_pool(job, chosen, display) as pool:
@@ -104,6 +117,7 @@ def _cards(picks: list[Pick], job: TrainingJob, settings: FinalSettings, display
             value_range=dataset.value_range,
             data_fingerprint=fingerprint,
             settings=settings.model_dump(mode="json", exclude={"data", *PoolSettings.model_fields}),
+            recipe=job.recipe,
             scored_on="test" if dataset.validation_is_test else "validation",
         )
         cards.append(card)

@@ -1,19 +1,14 @@
-"""What to train next. Ask and tell: it knows nothing of Ray, files or clocks."""
+"""The search itself: each generation's candidates, and its survivors."""
 
 import math
 from collections.abc import Iterable
-from typing import Any, Self
 
 import numpy as np
 
-from nsganet.driver.commands.starting import starting_genomes
-from nsganet.driver.record.events import Bred, Generation, Header, Result, Survivors
-from nsganet.driver.record.history import History, Scored
+from nsganet.driver.record.events import Bred, Generation, Survivors, Trained
+from nsganet.driver.record.history import History
 from nsganet.driver.settings.model import Settings
-from nsganet.driver.settings.presets import resolve_settings
-from nsganet.genome import Candidate, Genome, InputError, canonical
-from nsganet.genome.layers import Pair
-from nsganet.genome.plan import as_pair
+from nsganet.genome import Candidate, Genome, canonical
 
 from . import operators
 from .nursery import Child, Limits, Nursery
@@ -31,53 +26,21 @@ def overlap_for(workers: int, settings: Settings) -> int:
     return math.ceil(1.5 * max(workers, 4) / settings.offspring)
 
 
-class Optimizer:
-    """NSGA-II over genomes. It takes the settings of `search`.
+class Evolution:
+    """NSGA-II over genomes, going on from `history`.
 
     Generation g is bred from the results of the generations before g - overlap and from a random stream of its
     own. So neither the order in which results arrive nor a restart changes the search.
     """
 
-    def __init__(self, *, classes: int = 10, image_size: int | Pair = 32, in_channels: int = 3, **given: Any) -> None:
-        settings = resolve_settings(demo=False, **given)
-        scaffold = settings.scaffold(classes, as_pair(image_size), in_channels)
-        self._adopt(
-            History(Header(settings=settings, scaffold=scaffold, start_from=starting_genomes(settings, scaffold)))
-        )
-
-    @classmethod
-    def continuing(cls, history: History) -> Self:
-        optimizer = cls.__new__(cls)
-        optimizer._adopt(history)
-        return optimizer
-
-    def _adopt(self, history: History) -> None:
+    def __init__(self, history: History) -> None:
         self.history = history
         self._limits = Limits(history.settings, history.header.scaffold)
         self._seen = {canonical(trial.bred.genome) for trial in history.trials}
         self._settle()  # the journal may end between a generation's last result and its survivors
 
-    @property
-    def front(self) -> list[Scored]:
-        return self.history.front()
-
-    def ask(self) -> list[Candidate]:
-        """The next generation. If that needs more results, the candidates still owed. Empty once the space runs out."""
-        owed = self.history.trials[self.history.first_unfinished :]
-        return self.breed() or [trial.candidate for trial in owed if trial.result is None]
-
-    def tell(
-        self, candidate: Candidate, error: float | None = None, failure: str | None = None, **details: Any
-    ) -> None:
-        """Give `error` in percent, or the reason for a `failure`. An error that isn't finite is a failure too."""
-        history = self.history
-        if not history.is_waiting_for(candidate.id) or history.trials[candidate.id].candidate != candidate:
-            raise InputError(f"candidate {candidate.id} was told before, or is not from this optimizer")
-        if failure is None and (error is None or not math.isfinite(error)):
-            failure = f"the error is {error}"
-        history.record(
-            Result(id=candidate.id, error=None if failure is not None else error, failure=failure, **details)
-        )
+    def record(self, result: Trained) -> None:
+        self.history.record(result)
         self._settle()
 
     def breed(self) -> list[Candidate]:
@@ -95,7 +58,7 @@ class Optimizer:
             repeats = []  # the space has run out
         first = len(history.trials)
         rows = [child._asdict() | {"predicted": screening.predicted.get(child.genome)} for child in children]
-        rows += [{"genome": s.genome, "flops": s.flops, "params": s.params, "repeat_of": s.id} for s in repeats]
+        rows += [{"genome": s.genome, "costs": s.costs, "repeat_of": s.id} for s in repeats]
         bred = tuple(Bred(id=id, **row) for id, row in enumerate(rows, first))
         history.record(Generation(generation=number, candidates=bred, predictor=screening.correlation))
         self._seen.update(canonical(child.genome) for child in children)
@@ -125,9 +88,9 @@ class Optimizer:
         history = self.history
         while history.is_complete(number := len(history.populations) + 1):
             start, end = history.end_of(number - 1), history.end_of(number)
-            rivals = {trial.bred.repeat_of if trial.repeat else trial.bred.id for trial in history.trials[start:end]}
+            rivals = {trial.architecture_id for trial in history.trials[start:end]}
             rivals.update(history.populations[-1] if history.populations else ())
-            measured = [scored for scored in history.architectures(end) if scored.id in rivals and scored.errors]
+            measured = [scored for id in sorted(rivals) if (scored := history.architecture(id, end)).errors]
             rng = self._rng(number, _SURVIVAL)
             rows, _ = operators.survive(history.objectives(measured), history.settings.population, rng)
             history.record(Survivors(generation=number, ids=tuple(measured[row].id for row in rows)))

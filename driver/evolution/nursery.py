@@ -8,7 +8,7 @@ import numpy as np
 from nsganet.driver.record.pareto import Points
 from nsganet.driver.settings.model import Settings
 from nsganet.genome import Genome, InputError, Scaffold, canonical, decode, plan_network
-from nsganet.genome.genotype import OPERATIONS
+from nsganet.genome.operations import OPERATIONS
 
 from . import operators
 
@@ -19,8 +19,7 @@ _FRUITLESS_DRAWS = 50_000  # without a new genome, the space has run out
 
 class Child(NamedTuple):
     genome: Genome
-    flops: int
-    params: int
+    costs: dict[str, float]
 
 
 class Limits:
@@ -33,18 +32,18 @@ class Limits:
             [gene for block in range(settings.blocks) for gene in (OPERATIONS.index(op), block + 1) * 2] * 2
             for op in settings.ops
         ]
-        self.cheapest = min((self.costed(tuple(genes)) for genes in chains), key=lambda child: child.flops)
+        self.cheapest = min((self.costed(tuple(genes)) for genes in chains), key=lambda child: child.costs["flops"])
         if problem := self.breach(self.cheapest):
             raise InputError(f"even the smallest network {problem}")
 
     def costed(self, genome: Genome) -> Child:
         plan = plan_network(decode(genome), self._scaffold)
-        return Child(genome, plan.flops, plan.params)
+        return Child(genome, {"flops": plan.flops, "params": plan.params})
 
     def breach(self, child: Child) -> str | None:
         for name, most in self._most.items():
-            if most is not None and getattr(child, name) > most:
-                return f"has {getattr(child, name):,} {name}, more than max-{name} ({most:,})"
+            if most is not None and child.costs[name] > most:
+                return f"has {child.costs[name]:,} {name}, more than max-{name} ({most:,})"
         return None
 
 

@@ -24,7 +24,7 @@ def survive(objectives: Points, count: int, rng: np.random.Generator) -> tuple[R
     if len(objectives) == 0:
         return np.empty(0, np.int64), np.empty(0)
     everyone = Population.new(F=objectives, X=np.arange(len(objectives)))
-    survivors = RankAndCrowding().do(Problem(n_obj=2), everyone, n_survive=count, random_state=rng)
+    survivors = RankAndCrowding().do(Problem(n_obj=objectives.shape[1]), everyone, n_survive=count, random_state=rng)
     return survivors.get("X"), survivors.get("crowding")
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nsganet.driver.record.history import History, Scored
+from nsganet.driver.record.history import History
 from nsganet.driver.record.pareto import hypervolume
+from nsganet.driver.record.scored import Scored
 
 MOST_TRAININGS = 4
 

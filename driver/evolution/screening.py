@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import special
 from threadpoolctl import ThreadpoolController
 
 from nsganet.driver.record.events import Bred
-from nsganet.driver.record.history import Scored
-from nsganet.driver.record.pareto import Points, as_points, front_indices, staircase
+from nsganet.driver.record.pareto import Points
+from nsganet.driver.record.scored import Scored
 from nsganet.genome import Genome, decode
 
 from . import operators
+from .acquisition import most_promising
+from .features import features
 from .nursery import Child, Nursery
-from .predictor import Predictor, features
+from .predictor import Predictor
 
 _FEWEST_RESULTS = 10
 _MOST_RESULTS = 1000  # the latest, which lie nearest the front
@@ -36,7 +37,12 @@ class Screening:
 
 
 def screen(
-    nursery: Nursery, cost: str, tried: list[Scored], parents: list[Scored], unfinished: list[Bred], count: int
+    nursery: Nursery,
+    cost: Sequence[str],
+    tried: list[Scored],
+    parents: list[Scored],
+    unfinished: list[Bred],
+    count: int,
 ) -> Screening:
     """Up to `count` children. The less the predictor knows, the more places it leaves to plain offspring."""
     if len(tried) < _FEWEST_RESULTS or not parents or not count:
@@ -47,16 +53,16 @@ def screen(
         trust = min(0.5 + max(correlation, 0), 1)  # even without a clue about errors, it knows the costs
         pool, points, doubt = _evolve(nursery, forecast, parents, min(_LITTER * count, _LARGEST_LITTER))
         expected = np.vstack([forecast.estimates, forecast(unfinished)[0]])
-    rows = _most_promising(points, doubt, expected, round(trust * count))
+    rows = most_promising(points, doubt, expected, round(trust * count))
     nursery.release([child for row, child in enumerate(pool) if row not in rows])
     predicted = {pool[row].genome: round(float(points[row, 0]), 3) for row in rows}
     return Screening([pool[row] for row in rows], predicted, correlation)
 
 
 class _Forecast:
-    def __init__(self, tried: list[Scored], cost: str) -> None:
+    def __init__(self, tried: list[Scored], cost: Sequence[str]) -> None:
         self._cost = cost
-        errors, trainings = as_points([(scored.error, scored.trainings or 1) for scored in tried]).T
+        errors, trainings = np.array([(scored.error, scored.trainings or 1) for scored in tried], float).T
         known, failed = self._features(tried), np.isnan(errors)
         self._risk = Predictor(known, failed.astype(float), trainings) if failed.any() else None
         errors[failed] = self._worst = np.nanmax(errors)
@@ -70,7 +76,7 @@ class _Forecast:
     def __call__(self, architectures: Sequence[Costed]) -> tuple[Points, Points]:
         """Rows of (expected error, cost), and the standard deviation of each true error."""
         if not architectures:
-            return as_points([]), np.empty(0)
+            return np.empty((0, 1 + len(self._cost))), np.empty(0)
         rows = self._features(architectures)
         errors, doubt = self.predictor.predict(rows)
         doubt = np.sqrt(doubt**2 + _UNEXPLAINED * self.predictor.scatter**2)
@@ -79,11 +85,11 @@ class _Forecast:
         return self._points(errors, architectures), doubt
 
     def _points(self, errors: Points, architectures: Sequence[Costed]) -> Points:
-        return np.column_stack([errors, [getattr(each, self._cost) for each in architectures]])
+        return np.column_stack([errors, [[each.costs[name] for name in self._cost] for each in architectures]])
 
     @staticmethod
     def _features(architectures: Sequence[Costed]) -> Points:
-        costs = as_points([(each.flops, each.params) for each in architectures])
+        costs = np.array([(each.costs["flops"], each.costs["params"]) for each in architectures], float)
         return features([decode(each.genome) for each in architectures], costs)
 
 
@@ -107,19 +113,3 @@ def _evolve(
         genomes, objectives = genomes + [child.genome for child in children], np.vstack([objectives, points])
     all_points, all_doubt = map(np.concatenate, zip(*forecasts, strict=True))
     return pool, all_points, all_doubt
-
-
-def _most_promising(points: Points, doubt: Points, expected: Points, count: int) -> list[int]:
-    """By expected gain in hypervolume. Each choice joins the expected front, which steers the next one elsewhere."""
-    reference = np.vstack([expected, points]).max(axis=0) + np.array([doubt.max(initial=0), 0])
-    front = expected[front_indices(expected)]
-    chosen: list[int] = []
-    for _ in range(min(count, len(points))):
-        errors, edges = staircase(front, reference)
-        widths = np.diff(np.maximum(edges, points[:, 1:]), axis=1)
-        z = (errors - points[:, :1]) / doubt[:, None]
-        gain = (widths * (z * special.ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))).sum(axis=1) * doubt
-        gain[chosen] = -1
-        chosen.append(best := int(gain.argmax()))
-        front = np.vstack([front, points[best] - (doubt[best], 0)])  # as if it turned out well
-    return chosen

@@ -11,7 +11,7 @@ from nsganet.workers.recipe import Recipe
 from .base import Record
 from .data_summary import DataSummary
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Header(Record):
@@ -22,12 +22,14 @@ class Header(Record):
     data: DataSummary | None = None  # None when the user's function scores the candidates
     recipe: Recipe | None = None  # as resolved, so that a resumed run trains alike even if the defaults have changed
     start_from: tuple[Genome, ...] = ()
+    foreign_settings_file: bool = False  # the folder's settings.toml is the user's, and we neither read nor write it
 
 
 class Session(Record):
-    """A driver starts."""
+    """A driver starts. The lines from here on have this format."""
 
     event: Literal["session"] = "session"
+    format: int = FORMAT
     time: str
     changes: dict[str, Any] = Field(default_factory=dict)
 
@@ -35,8 +37,7 @@ class Session(Record):
 class Bred(Record):
     id: int
     genome: Genome
-    flops: int
-    params: int
+    costs: dict[str, int | float]  # all that is known before training, objective or not
     repeat_of: int | None = None
     predicted: float | None = None
 
@@ -50,14 +51,19 @@ class Generation(Record):
     predictor: float | None = None  # its held-out rank correlation
 
 
-class Result(Record):
+class Trained(Record):
     event: Literal["result"] = "result"
     id: int
-    error: float | None = None
+    metrics: dict[str, float] = Field(default_factory=dict)  # with `error`, unless it failed
     failure: str | None = None
     seconds: float = 0
     worker: str | None = None
+    trainer: str | None = None  # the device and the path that trained it
     elapsed: float = 0  # the run's clock, which stands still between sessions
+
+    @property
+    def error(self) -> float | None:
+        return self.metrics.get("error")
 
 
 class Survivors(Record):
@@ -66,4 +72,4 @@ class Survivors(Record):
     ids: tuple[int, ...]
 
 
-Event = Annotated[Header | Session | Generation | Result | Survivors, Field(discriminator="event")]
+Event = Annotated[Header | Session | Generation | Trained | Survivors, Field(discriminator="event")]

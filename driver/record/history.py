@@ -1,51 +1,20 @@
 """What a run has tried and found. Live runs and replayed ones build it from the same events."""
 
-import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
-from nsganet.genome import Candidate, Genome, Genotype, decode
+import numpy as np
 
-from .events import Bred, Event, Generation, Header, Result, Session, Survivors
-from .pareto import Points, as_points, front_indices, hypervolume
+from nsganet.genome import Candidate, decode
+from nsganet.genome.space import check_genome
+
+from .events import Bred, Event, Generation, Header, Session, Survivors, Trained
+from .pareto import Points, front_indices, hypervolume, knee_index
+from .scored import Scored
 
 
-@dataclass(frozen=True)
-class Scored:
-    """An architecture, with all its finished trainings. `id` and `generation` are those of the first."""
-
-    id: int
-    generation: int
-    genome: Genome
-    flops: int
-    params: int
-    errors: tuple[float, ...]
-    seconds: float  # of one training
-    failure: str | None = None
-
-    @property
-    def genotype(self) -> Genotype:
-        return decode(self.genome)
-
-    @property
-    def error(self) -> float | None:
-        """The mean validation error in percent. None if it failed."""
-        return sum(self.errors) / len(self.errors) if self.errors else None
-
-    @property
-    def spread(self) -> float | None:
-        """The standard deviation between seeds."""
-        return statistics.stdev(self.errors) if len(self.errors) > 1 else None
-
-    @property
-    def trainings(self) -> int:
-        return len(self.errors)
-
-    def as_dict(self) -> dict[str, Any]:
-        names = ("id", "generation", "error", "spread", "trainings", "flops", "params", "seconds", "failure")
-        row = {name: getattr(self, name) for name in names}
-        return row | {"genome": list(self.genome), "genotype": str(self.genotype)}
+class OutOfOrderError(ValueError):
+    """An event doesn't follow from those before it."""
 
 
 @dataclass
@@ -53,13 +22,17 @@ class Trial:
     bred: Bred
     generation: int
     repeat: int
-    result: Result | None = None
+    result: Trained | None = None
     repeats: list["Trial"] = field(default_factory=list)
+
+    @property
+    def architecture_id(self) -> int:
+        return self.bred.id if self.bred.repeat_of is None else self.bred.repeat_of
 
     @property
     def candidate(self) -> Candidate:
         bred = self.bred
-        return Candidate(bred.id, decode(bred.genome), bred.flops, bred.params, self.repeat)
+        return Candidate(bred.id, decode(bred.genome), int(bred.costs["flops"]), int(bred.costs["params"]), self.repeat)
 
 
 class History:
@@ -69,7 +42,7 @@ class History:
         self.header = header
         self.settings = header.settings
         self.trials: list[Trial] = []
-        self.results: list[Result] = []
+        self.results: list[Trained] = []
         self.generation_ends: list[int] = []
         self.populations: list[tuple[int, ...]] = []
         self.predictor: float | None = None
@@ -88,12 +61,12 @@ class History:
                 self.settings = self.settings.changed(**event.changes)
             case Generation() if event.generation == len(self.generation_ends) + 1:
                 self._add_generation(event)
-            case Result() if self.is_waiting_for(event.id):
+            case Trained() if self.is_waiting_for(event.id):
                 self._add_result(event)
             case Survivors() if event.generation == len(self.populations) + 1 and self.is_complete(event.generation):
                 self.populations.append(event.ids)
             case _:
-                raise ValueError(f"this {event.event} event doesn't follow from the lines before it")
+                raise OutOfOrderError(f"this {event.event} event doesn't follow from the lines before it")
 
     def is_waiting_for(self, id: int) -> bool:
         return 0 <= id < len(self.trials) and self.trials[id].result is None
@@ -118,30 +91,35 @@ class History:
     def elapsed(self) -> float:
         return self.results[-1].elapsed if self.results else 0
 
-    def architectures(self, before: int | None = None) -> list[Scored]:
+    def architectures(self, before: int | None = None, since: int = 0) -> list[Scored]:
         """All with a result, failed ones too. With `before`, as if only lower ids had finished."""
         end = len(self.trials) if before is None else before
-        found = []
-        for trial in self.trials[:end]:
-            if trial.bred.id in self._scored:
-                found.append(self._score(trial, end) if trial.repeats else self._scored[trial.bred.id])
-        return found
+        return [self.architecture(id, end) for id in range(since, end) if id in self._scored]
+
+    def architecture(self, id: int, before: int) -> Scored:
+        trial = self.trials[id]
+        return self._score(trial, before) if trial.repeats else self._scored[id]
 
     def objectives(self, architectures: list[Scored]) -> Points:
-        return as_points([(scored.error, getattr(scored, self.settings.cost)) for scored in architectures])
+        names = self.settings.cost
+        rows = [(scored.error, *(scored.costs[name] for name in names)) for scored in architectures]
+        return np.array(rows, np.float64).reshape(-1, 1 + len(names))
 
     def front(self, before: int | None = None) -> list[Scored]:
         measured = [scored for scored in self.architectures(before) if scored.errors]
         return [measured[index] for index in front_indices(self.objectives(measured))]
 
+    def knee(self, front: list[Scored]) -> Scored:
+        return front[knee_index(self.objectives(front))]
+
     def hypervolume(self, front: list[Scored]) -> float:
         return self.dominated_share(self.objectives(front))
 
     def dominated_share(self, points: Points) -> float:
-        """Of the box up to 100% error and the first generation's highest cost."""
+        """Of the box up to 100% error and the first generation's highest costs."""
         first_generation = self.trials[: self.end_of(1)] if len(points) else []
-        worst = max((getattr(trial.bred, self.settings.cost) for trial in first_generation), default=1)
-        return hypervolume(points, (100, worst)) / (100 * worst)
+        costs = [max((trial.bred.costs[name] for trial in first_generation), default=1) for name in self.settings.cost]
+        return hypervolume(points, (100, *costs)) / (100 * float(np.prod(costs, dtype=float)))
 
     def _add_generation(self, event: Generation) -> None:
         self.predictor = self.predictor if event.predictor is None else event.predictor
@@ -149,6 +127,7 @@ class History:
             self.exhausted = True
             return
         for bred in event.candidates:
+            check_genome(bred.genome)
             trial = Trial(bred, event.generation, 0)
             if bred.repeat_of is not None:
                 repeats = self.trials[bred.repeat_of].repeats
@@ -157,7 +136,7 @@ class History:
             self.trials.append(trial)
         self.generation_ends.append(len(self.trials))
 
-    def _add_result(self, result: Result) -> None:
+    def _add_result(self, result: Trained) -> None:
         trial = self.trials[result.id]
         trial.result = result
         self.results.append(result)
@@ -172,6 +151,4 @@ class History:
         errors = tuple(result.error for result in results if result.error is not None)
         seconds = round(sum(result.seconds for result in results) / len(results), 3)
         bred = first.bred
-        return Scored(
-            bred.id, first.generation, bred.genome, bred.flops, bred.params, errors, seconds, results[0].failure
-        )
+        return Scored(bred.id, first.generation, bred.genome, bred.costs, errors, seconds, results[0].failure)

@@ -1,7 +1,6 @@
 """The one settings model behind the flags, the TOML file and the Python API."""
 
 import difflib
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
@@ -12,10 +11,12 @@ from pydantic.fields import FieldInfo
 from nsganet.genome import OPERATIONS, InputError, Scaffold, SearchSpace
 from nsganet.genome.genotype import MAX_BLOCKS
 from nsganet.genome.plan import MAX_CHANNELS, MAX_LAYERS
-from nsganet.workers.recipe import LEARNING_RATES, OptimizerName, Recipe
+from nsganet.workers.recipe import LEARNING_RATES, OptimizerName, Recipe, Schedule
 
 from .data import DataSettings
-from .quantities import Count, Seconds, lower_case
+from .quantities import Count, Seconds, listed_names, lower_case
+
+COSTS = ("flops", "params")
 
 
 class TrainingSettings(BaseModel):
@@ -24,6 +25,9 @@ class TrainingSettings(BaseModel):
     epochs: int = Field(10, ge=1, le=100_000, description="Epochs for each network")
     batch_size: int = Field(128, ge=2, le=65_536, description="Images in a training step")
     optimizer: Annotated[OptimizerName, lower_case] = Field("muon", description="muon, adamw, or the paper's sgd")
+    schedule: Annotated[Schedule, lower_case] = Field(
+        "linear", description="How the learning rate falls: linear, after a warm-up, or the paper's cosine"
+    )
     learning_rate: float | None = Field(None, gt=0, description="Peak learning rate, if not the optimizer's own")
     crop: bool = Field(True, description="Shift images at random, by up to an eighth of their side")
     flip: bool | None = Field(None, description="Mirror images at random. Default: only where it is known to be safe")
@@ -48,20 +52,25 @@ class SearchSettings(BaseModel):
     retrain: float = Field(0.1, ge=0, le=0.5, description="Share of trainings that repeat front members with new seeds")
     blocks: int = Field(5, ge=1, le=MAX_BLOCKS, description="Blocks in a cell")
     ops: tuple[str, ...] = Field(OPERATIONS, description="Operations to choose from, separated by commas")
-    cost: Annotated[Literal["flops", "params"], lower_case] = Field(
-        "flops", description="Second objective: flops or params"
-    )
+    cost: tuple[str, ...] = Field(("flops",), description="The objectives besides error: flops, params or both")
     max_flops: Count | None = Field(None, description="Train nothing with more FLOPs, such as 50M")
     max_params: Count | None = Field(None, description="Train nothing with more parameters")
     start_from: tuple[str, ...] = Field(
         (), description="An architecture, a file or log of them, or a run, for the first generation. Can be repeated"
     )
 
+    @field_validator("cost", mode="before")
+    @classmethod
+    def _known_costs(cls, value: Any) -> tuple[str, ...]:
+        names = tuple(dict.fromkeys(listed_names(value)))
+        if not names or set(names) - set(COSTS):
+            raise ValueError(f"should be among {', '.join(COSTS)}")
+        return names
+
     @field_validator("ops", mode="before")
     @classmethod
     def _known_operations(cls, value: Any) -> tuple[str, ...]:
-        listed = " ".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
-        names = re.findall(r"[^\s,\[\]'\"]+", listed.lower())
+        names = listed_names(value)
         if not names or set(names) - set(OPERATIONS):
             unknown = next((name for name in names if name not in OPERATIONS), "")
             raise ValueError(f"should be among {', '.join(OPERATIONS)}: there is no {unknown!r}")
@@ -109,18 +118,9 @@ class CommonSettings(PoolSettings, TrainingSettings, DataSettings):
         return Scaffold(self.channels, self.layers, classes, image_size, in_channels)
 
     def recipe(self, mirrorable: bool | None) -> Recipe:
-        is_safe = self.optimizer == "sgd" if mirrorable is None else mirrorable  # the paper's recipe always flips
-        flip = is_safe if self.flip is None else self.flip
+        flip = bool(mirrorable) if self.flip is None else self.flip
         rate = self.learning_rate or LEARNING_RATES[self.optimizer]
-        return Recipe(
-            self.optimizer,
-            self.epochs,
-            self.batch_size,
-            flip,
-            self.crop,
-            rate,
-            schedule="cosine" if self.optimizer == "sgd" else "linear",
-        )
+        return Recipe(self.optimizer, self.epochs, self.batch_size, flip, self.crop, rate, schedule=self.schedule)
 
     def changed(self, **changes: Any) -> Self:
         return self.checked(self.model_dump() | changes)

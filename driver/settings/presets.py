@@ -21,6 +21,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 20,
         "batch_size": 128,
         "optimizer": "sgd",
+        "schedule": "cosine",
+        "flip": True,
         "blocks": 5,
         "ops": OPERATIONS,
         "population": 40,
@@ -61,6 +63,8 @@ FINAL_PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 600,
         "batch_size": 96,
         "optimizer": "sgd",
+        "schedule": "cosine",
+        "flip": True,
         "cutout": 16,
         "drop_path": 0.2,
     }
@@ -94,7 +98,16 @@ def layered(
     name = str(preset or in_file or "").lower()
     if name and name not in presets:
         raise InputError(f"preset should be one of {', '.join(presets)} (got {preset or in_file!r})")
-    return presets.get(name, {}) | chosen | without_unset(given), name or None
+    chosen |= without_unset(given)
+    values = presets.get(name, {}) | chosen
+    if "flip" not in chosen and values.get("flip") and is_digit_set(values.get("data")):
+        del values["flip"]
+    return values, name or None
+
+
+def is_digit_set(data: object) -> bool:
+    """Not even the paper's recipe mirrors these."""
+    return str(data).strip().lower() in ("digits", "mnist", "svhn")
 
 
 def without_unset(given: Mapping[str, Any]) -> dict[str, Any]:

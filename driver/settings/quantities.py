@@ -10,6 +10,12 @@ _TIME_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _NUMBER_AND_UNIT = r"(\d*\.?\d+(?:e\+?\d{1,2})?)\s*([a-z]*)\s*"
 
 
+def listed_names(value: Any) -> list[str]:
+    """From a list, or from text with commas or spaces."""
+    listed = " ".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
+    return re.findall(r"[^\s,\[\]'\"]+", listed.lower())
+
+
 def _count(value: Any) -> Any:
     if not isinstance(value, str):
         return value

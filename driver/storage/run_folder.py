@@ -1,4 +1,4 @@
-"""A run's folder: its settings, its journal, and the lock that admits one driver."""
+"""A run's folder: its settings and its journal."""
 
 import contextlib
 import errno
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from filelock import FileLock, Timeout
 
 from nsganet.driver.record.events import Event, Header
 from nsganet.driver.record.history import History
@@ -16,14 +15,16 @@ from nsganet.driver.settings.model import Settings
 from nsganet.driver.settings.presets import read_settings_file
 from nsganet.genome import InputError, RunError
 
+from .claims import claimed
 from .files import write_whole
-from .journal import Journal, replay
+from .journal import Journal, read_journal
 from .places import locate
 
 JOURNAL = "journal.jsonl"
 SETTINGS = "settings.toml"
 REPORT = "report.html"
-_LOCK = ".lock"
+FRONT = "front.csv"
+_JOURNAL_START = b'{"event":"run"'
 _RESERVE = ".reserve"
 _RESERVE_BYTES = 1 << 18
 _SETTINGS_TITLE = "# The settings of an nsganet run. `nsganet search --config` takes this file too.\n"
@@ -34,20 +35,34 @@ def is_run(folder: str | Path) -> bool:
 
 
 def read_history(folder: str | Path) -> History:
-    history, _ = replay(locate(folder) / JOURNAL)
+    history, _ = read_journal(locate(folder) / JOURNAL)
     if history is None:
         raise InputError(f"{folder} holds no run: it has no {JOURNAL}, or that is still empty")
     return history
 
 
-def is_live(folder: Path) -> bool:
-    try:
-        with FileLock(folder / _LOCK, timeout=0):
-            return False
-    except Timeout:
-        return True
-    except OSError:  # a copy that we can't write to
-        return False
+def check_unused(folder: Path, spare_settings: bool) -> None:
+    """Refuse a folder in which a new run would replace a file."""
+    journal = folder / JOURNAL
+    if read_journal(journal)[0]:
+        raise InputError(f"{folder} already holds a run: `nsganet resume {folder}`, or choose another --out")
+    taken = [name for name in (SETTINGS, REPORT, FRONT, _RESERVE) if os.path.lexists(folder / name)]
+    if is_run(folder) and not _JOURNAL_START.startswith(journal.read_bytes()[: len(_JOURNAL_START)]):
+        taken.append(JOURNAL)
+    for name in taken:
+        is_ours = name == _RESERVE and is_run(folder)  # of a start that was cut short
+        if not is_ours and not (name == SETTINGS and spare_settings):
+            raise InputError(f"a run would overwrite {folder / name}: choose another --out")
+
+
+def has_begun(folder: Path) -> bool:
+    """Whether `resume` has something to go by: the journal's first line, or the settings of a start cut short."""
+    for name, start in ((JOURNAL, b""), (SETTINGS, _SETTINGS_TITLE.strip().encode())):
+        with contextlib.suppress(OSError), (folder / name).open("rb") as file:
+            line = file.readline()
+            if line.startswith(start) and line.endswith(b"\n"):
+                return True
+    return False
 
 
 class RunFolder:
@@ -55,29 +70,28 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.history, self._length = replay(path / JOURNAL)
+        self.history, self._length = read_journal(path / JOURNAL)
         self.disk_full = False
         self._journal: Journal | None = None
 
-    def saved_settings(self) -> dict[str, Any] | None:
-        return read_settings_file(self.path / SETTINGS) if (self.path / SETTINGS).exists() else None
+    @property
+    def _owns_settings_file(self) -> bool:
+        return not (self.history and self.history.header.foreign_settings_file)
 
-    def check_unused(self) -> None:
-        if self.history:
-            raise InputError(f"{self.path} already holds a run: `nsganet resume {self.path}`, or choose another --out")
-        for name, ours in ((SETTINGS, _SETTINGS_TITLE.encode()), (JOURNAL, b'{"event":"run"')):
-            if (self.path / name).exists() and not ours.startswith((self.path / name).read_bytes()[: len(ours)]):
-                raise InputError(f"a run would overwrite {self.path / name}: choose another --out")
+    def saved_settings(self) -> dict[str, Any]:
+        exists = self._owns_settings_file and (self.path / SETTINGS).exists()
+        return read_settings_file(self.path / SETTINGS) if exists else {}
 
     def save_settings(self, settings: Settings) -> None:
         values = settings.model_dump(mode="json", exclude_none=True, exclude={"address"})
-        write_whole(self.path / SETTINGS, _SETTINGS_TITLE + tomli_w.dumps(values))
+        if self._owns_settings_file and values != self.saved_settings():
+            write_whole(self.path / SETTINGS, _SETTINGS_TITLE + tomli_w.dumps(values))
 
     def open_journal(self, header: Header) -> History:
         """From here on, what the history records is on disk first. `header` starts a new run."""
         with self._writing():
-            (self.path / _RESERVE).write_bytes(os.urandom(_RESERVE_BYTES))  # random, so that it can't be compressed
             self._journal = Journal(self.path / JOURNAL, self._length)
+            (self.path / _RESERVE).write_bytes(os.urandom(_RESERVE_BYTES))  # random, so that it can't be compressed
         if self.history is None:
             self._append(header)
             self.history = History(header)
@@ -88,18 +102,15 @@ class RunFolder:
         self.history.sink = self._append
         return self.history
 
-    def discard(self, remove_folder: bool) -> None:
+    def discard(self) -> None:
         """Undo a start that was refused."""
-        for name in (JOURNAL, SETTINGS, _RESERVE, _LOCK):
+        for name in (JOURNAL, *([SETTINGS] if self._owns_settings_file else [])):
             (self.path / name).unlink(missing_ok=True)
-        if remove_folder:
-            with contextlib.suppress(OSError):
-                self.path.rmdir()
 
     def close(self) -> None:
         if self._journal:
             self._journal.close()
-        (self.path / _RESERVE).unlink(missing_ok=True)
+            (self.path / _RESERVE).unlink(missing_ok=True)
 
     def _append(self, event: Event) -> None:
         assert self._journal
@@ -123,23 +134,6 @@ class RunFolder:
 
 
 @contextlib.contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Make the folder, and keep other drivers out of it. The lock ends with the process."""
-    lock = FileLock(path / _LOCK, timeout=0.5)  # `status` holds it for an instant
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{path} is in use by another nsganet command that is still running") from None
-    except OSError as error:
-        raise InputError(f"can't write to {path}: {error.strerror}") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextlib.contextmanager
 def locked(path: Path) -> Iterator[RunFolder]:
-    with exclusive(path), contextlib.closing(RunFolder(path)) as folder:
+    with claimed(path), contextlib.closing(RunFolder(path)) as folder:
         yield folder

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 
-from nsganet.driver.record.history import History, Scored
+from nsganet.driver.record.history import History
+from nsganet.driver.record.scored import Scored
 from nsganet.driver.settings.quantities import show_count
 
 _TITLES = ("id", "generation", "error %", "spread", "trainings", "FLOPs", "params", "seconds")
@@ -64,6 +65,6 @@ def progress_summary(history: History, front: list[Scored]) -> str:
     failed = sum(result.failure is not None for result in history.results)
     parts = [f"{len(history.results)}/{history.total} trained" + (f" ({failed} failed)" if failed else "")]
     if front:
-        parts += [f"front of {len(front)}", f"best error {front[-1].error:.2f}%"]
+        parts += [f"front of {len(front)}", f"best error {history.objectives(front)[:, 0].min():.2f}%"]
         parts.append(f"hypervolume {history.hypervolume(front):.4f}")
     return ", ".join(parts)

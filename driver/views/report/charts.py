@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from nsganet.driver.record.history import History, Scored
+from nsganet.driver.record.history import History
 from nsganet.driver.record.pareto import Points, front_indices
+from nsganet.driver.record.scored import Scored
 from nsganet.driver.settings.quantities import show_count, show_duration
 
 from .drawing import FAINT, GRID, Dot, Drawing, Label, Line, Point
@@ -72,14 +73,20 @@ def _short_count(count: float) -> str:
 
 
 def _titles(history: History) -> tuple[str, str]:
-    return "FLOPs" if history.settings.cost == "flops" else "Parameters", "Validation error, %"
+    return "FLOPs" if history.settings.cost[0] == "flops" else "Parameters", "Validation error, %"
+
+
+def _outline(history: History, front: list[Scored]) -> Points:
+    """The front of error against the first cost alone."""
+    points = history.objectives(front)[:, :2]
+    return points[front_indices(points)]
 
 
 def candidates_chart(history: History, measured: list[Scored], front: list[Scored]) -> Chart:
-    errors, costs = history.objectives(measured).T
+    errors, costs = history.objectives(measured).T[:2]
     chart = Chart(_titles(history), costs, errors, _short_count, (1060, 440))
     on_front = {member.id for member in front}
-    chart.steps([(cost, error) for error, cost in history.objectives(front).tolist()], ACCENT)
+    chart.steps([(cost, error) for error, cost in _outline(history, front).tolist()], ACCENT)
     for scored, error, cost in sorted(zip(measured, errors, costs, strict=True), key=lambda row: row[0].id in on_front):
         style = (5, ACCENT) if scored.id in on_front else (3, "#6a9ade99")
         chart.shapes.append(Dot(*chart.at(cost, error), *style, f"id {scored.id}: {error:.2f}%, {show_count(cost)}"))
@@ -90,7 +97,7 @@ def candidates_chart(history: History, measured: list[Scored], front: list[Score
 def generations_chart(history: History) -> Chart:
     last = max(history.trials[result.id].generation for result in history.results)
     shown = sorted({round(last ** (step / (len(_AGES) - 1))) for step in range(len(_AGES))})
-    fronts = {number: history.objectives(history.front(history.end_of(number))) for number in shown}
+    fronts = {number: _outline(history, history.front(history.end_of(number))) for number in shown}
     errors, costs = np.vstack(list(fronts.values())).T
     chart = Chart(_titles(history), costs, errors, _short_count)
     colours = _AGES[-len(shown) :]
@@ -106,7 +113,7 @@ def hypervolume_chart(history: History) -> Chart:
     bred = [history.trials[result.id].bred for result in results]
     firsts = np.array([each.id if each.repeat_of is None else each.repeat_of for each in bred])
     errors = np.array([result.error for result in results])
-    costs = np.array([getattr(trial.bred, history.settings.cost) for trial in history.trials])
+    costs = np.array([[trial.bred.costs[name] for name in history.settings.cost] for trial in history.trials])
     curve = []
     for count in np.unique(np.linspace(1, len(results), _TIME_SAMPLES).round().astype(int)):
         trainings = np.bincount(firsts[:count])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import jinja2
 
-from nsganet.driver.commands.picking import knee
-from nsganet.driver.record.history import History, Scored
+from nsganet.driver.record.history import History
+from nsganet.driver.record.scored import Scored
 from nsganet.driver.settings.quantities import show_count, show_duration
 from nsganet.driver.views.tables import progress_summary
 
@@ -58,7 +58,7 @@ def render_page(history: History, folder: Path) -> str:
         folder=str(folder),
         summary=progress_summary(history, front),
         front=front,
-        knee=knee(history, front) if front else None,
+        knee=history.knee(front) if front else None,
         draw_cells=draw_cells,
         candidates=charts.candidates_chart(history, measured, front) if front else None,
         generations=charts.generations_chart(history) if front else None,

@@ -18,6 +18,12 @@ POOLS = [part for part in PARTS if part.name == "avg_pool_3x3"]
 POOL_BACKWARD = torch.ops.aten.avg_pool2d_backward.default
 
 
+@pytest.fixture(autouse=True)
+def without_onednn(monkeypatch):
+    # On some CPUs, its bf16 weight gradient of a dilated depthwise convolution really is wrong, and the check says so.
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+
+
 class Spoiled(TorchDispatchMode):
     """Changes what `kernel` returns, for calls whose arguments satisfy `when`."""
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .mode import Mode
 from .parts import Part
 
-# Rounding to bf16 flips some ReLUs, which moves a gradient by up to a tenth. A shift of one pixel moves it by about 1.
+# Rounding to bf16 flips some ReLUs, which moves a gradient by about a tenth. A shift of one pixel moves it by about 1.
 TOLERANCE = 0.25
 _SMALL_GRADIENT = 0.25  # of a part's largest: a smaller one may be the remainder of sums that cancel
 _LEAST_IMAGES = 4

@@ -37,7 +37,7 @@ class Updater:
 
     def step(self) -> None:
         """Apply the gradients, then clear them."""
-        with torch.inference_mode():  # skips autograd's bookkeeping, which costs as much as these small kernels
+        with torch.inference_mode():  # skips autograd's bookkeeping for Muon's many small kernels
             norm = torch.linalg.vector_norm(self.gradients)
             self.gradients.mul_((_MAX_GRADIENT_NORM / (norm + 1e-6)).clamp(max=1))
             for optimizer in self._optimizers:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_kernels import check_network
@@ -11,8 +12,10 @@ from torch import nn
 from nsganet.genome import Cell, NetworkPlan, Scaffold
 from nsganet.genome.layers import Conv, FactorizedReduce, Pool, Shape, Zero, chain
 from nsganet.genome.plan import CellPlan
-from nsganet.workers.kernels import program
+from nsganet.workers import build_network
+from nsganet.workers.kernels import CompiledNetwork, program
 from nsganet.workers.kernels.buffers import plan_buffers
+from nsganet.workers.kernels.cpu.direct import direct_forward
 from nsganet.workers.kernels.recording import record
 from nsganet.workers.network.modules import Network
 
@@ -138,6 +141,20 @@ def test_buffers_are_reused_once_their_values_are_no_longer_needed():
         return plan_buffers(record(network_plan([only(Pool("avg", 1))] * cells)), {}).sizes
 
     assert buffers(12) == buffers(2)
+
+
+def test_only_layers_beyond_the_cell_space_take_the_kernels_that_round_differently():
+    def direct_calls(network):
+        return sum(call.func is direct_forward for call in CompiledNetwork(network, 64).body._calls.inference)
+
+    assert direct_calls(HandBuilt(PLANS["plain"])) == 3
+    for size in (16, (3, 65), (129, 3)):
+        assert direct_calls(build_network("nsganet", 2, 3, image_size=size)) == 0
+
+
+def test_images_of_another_shape_are_refused():
+    with pytest.raises(ValueError, match="compiled for images"):
+        CompiledNetwork(HandBuilt(PLANS["plain"]), 2)(torch.zeros(2, 3, 6, 9))
 
 
 class Shuffle(NamedTuple):

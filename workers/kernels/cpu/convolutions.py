@@ -6,13 +6,16 @@ from collections.abc import Callable
 from functools import partial
 
 from nsganet.genome.layers import Pair
+from nsganet.genome.plan import LARGEST_CELL_SIDE
 from nsganet.workers.kernels.program import Convolve
 
-from . import dense, depthwise
-from .geometry import Floats, stencils, windows
-from .memory import Memory
+from . import dense, depthwise, direct
+from .geometry import Floats, input_sweep, output_sweep, stencils, windows
+from .memory import Memory, identity_affine
 
 Call = Callable[[], object]
+
+_MOST_SPARE = 1 / 3  # of the groups. Filling up a bundle with more costs what the direct kernels gain.
 
 
 class Convolution(ABC):
@@ -30,8 +33,44 @@ class Convolution(ABC):
     def backward(self, grad: Floats, weight_grad: Floats, x_grad: Floats | None, accumulate: bool) -> list[Call]: ...
 
 
-def choose(step: Convolve, weight: Floats, memory: Memory) -> Convolution:
-    return (_Depthwise if step.depthwise else _Gathered)(step, weight, memory)
+def choose(step: Convolve, weight: Floats, memory: Memory, reads_images: bool) -> Convolution:
+    if step.depthwise:
+        return _Depthwise(step, weight, memory)
+    spare_groups = -memory.groups % direct.BUNDLE
+    if _in_cell_space(step, reads_images) or spare_groups > _MOST_SPARE * memory.groups:
+        return _Gathered(step, weight, memory)
+    return _Direct(step, weight, memory)
+
+
+def _in_cell_space(step: Convolve, reads_images: bool) -> bool:
+    """Such layers keep their order of summation, so that a seed gives the results of earlier releases."""
+    if min(step.window.kernel) == 1:
+        return True
+    # Only the stem is left. It has a stride for large images alone.
+    return reads_images if step.window.stride == (1, 1) else max(step.x.size) > LARGEST_CELL_SIDE
+
+
+class _Direct(Convolution):
+    def forward(self) -> Call:
+        sweep = output_sweep(self.step.x.size, self.step.window)
+        pitch = _pitch(len(self.x))
+        (ring,) = self.memory.scratch(sweep.ring * pitch)
+        return partial(direct.direct_forward, *self.operands, sweep, ring.reshape(sweep.ring, pitch, -1), self.out)
+
+    def backward(self, grad: Floats, weight_grad: Floats, x_grad: Floats | None, accumulate: bool) -> list[Call]:
+        sweep = input_sweep(self.step.x.size, self.step.window)
+        grad_pitch, x_pitch = _pitch(len(grad)), _pitch(len(self.x))
+        tiles = math.ceil(len(grad) / direct.WIDTH) * math.ceil(len(self.x) / direct.BUNDLE) * len(sweep.slots)
+        ring, inputs, sums = self.memory.scratch(sweep.ring * grad_pitch, sweep.span * x_pitch, tiles * direct.SUMS)
+        identity = identity_affine(len(grad))
+        scratch = identity, ring.reshape(sweep.ring, grad_pitch, -1), inputs.reshape(sweep.span, x_pitch, -1), sums
+        gradients = _matrix(weight_grad), self.x[:0] if x_grad is None else x_grad, accumulate
+        return [partial(direct.direct_backward, grad, *self.operands, sweep, *scratch, *gradients)]
+
+
+def _pitch(channels: int) -> int:
+    """Vectors for a pixel in a ring: room for a last tile's spare channels, and odd, to use all the cache's sets."""
+    return (channels + direct.WIDTH - 1) * direct.BUNDLE + 1
 
 
 class _Gathered(Convolution):
@@ -48,10 +87,8 @@ class _Gathered(Convolution):
             calls.append(partial(x_grad.fill, 0))
             accumulate = True
         table = windows(self.step.x.size, window, self.memory.groups)
-        tile, grad_tile, result = self._tiles()
-        tables = table, tile, grad_tile, result
         gradients = _matrix(weight_grad), x_grad, accumulate
-        return [*calls, partial(dense.dense_backward, grad, *self.operands, *tables, *gradients)]
+        return [*calls, partial(dense.dense_backward, grad, *self.operands, table, *self._tiles(), *gradients)]
 
     def _tiles(self) -> list[Floats]:
         channels, depth = self.weight.shape

@@ -14,6 +14,7 @@ Indices = NDArray[np.int64]
 
 BLOCK = 8  # pixels that a depthwise kernel sums at once: enough to hide the latency of a multiply-add
 PADDING = -1
+_SPAN = 8  # output pixels that a sweep sums at once: few enough for the L1 cache
 
 
 def _grid(size: Pair, step: Pair = (1, 1)) -> tuple[Indices, Indices]:
@@ -39,6 +40,39 @@ def pool_windows(size: Pair, window: Window) -> tuple[Indices, Floats]:
     table = windows(size, window).T
     shares = 1 / (table != PADDING).sum(axis=1, dtype=np.float32)
     return np.ascontiguousarray(np.where(table == PADDING, size[0] * size[1], table)), shares
+
+
+class Sweep(NamedTuple):
+    """Visits pixels in order, `span` at a time, while the pixels that their taps reach pass through a ring."""
+
+    span: int
+    ring: int  # pixels in it
+    slots: Indices  # [tap, pixel] -> where in the ring it reaches, or PADDING
+    packed: Indices  # [n] -> how many pixels must have entered the ring for the first n spans
+
+
+@lru_cache(maxsize=256)
+def output_sweep(size: Pair, window: Window) -> Sweep:
+    return _sweep(windows(size, window), _SPAN)
+
+
+@lru_cache(maxsize=256)
+def input_sweep(size: Pair, window: Window) -> Sweep:
+    """From each input pixel to the outputs that read it."""
+    sources = windows(size, window)
+    taps, outputs = np.nonzero(sources != PADDING)
+    readers = np.full((len(sources), size[0] * size[1]), PADDING)
+    readers[taps, sources[taps, outputs]] = outputs
+    return _sweep(readers, _SPAN * window.stride[0] * window.stride[1])
+
+
+def _sweep(reached: Indices, span: int) -> Sweep:
+    packed, ring = [0], 1
+    for first in range(0, reached.shape[1], span):
+        pixels = reached[:, first : first + span]
+        packed.append(max(packed[-1], int(pixels.max()) + 1))
+        ring = max(ring, packed[-1] - int(pixels.min(initial=packed[-1], where=pixels != PADDING)))
+    return Sweep(span, ring, np.where(reached == PADDING, PADDING, reached % ring), np.array(packed))
 
 
 class Stencil(NamedTuple):

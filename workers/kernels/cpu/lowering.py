@@ -42,17 +42,22 @@ def in_place(program: Program) -> dict[Value, Value]:
 
 
 class Lowering:
-    """Collects the calls of a forward pass in training, of one in inference, and of the backward pass."""
+    """The calls of a forward pass in training, of one in inference, and of the backward pass."""
 
-    def __init__(self, memory: Memory, modules: Mapping[str, nn.Module]) -> None:
+    def __init__(self, program: Program, memory: Memory, modules: Mapping[str, nn.Module]) -> None:
         self.training: list[Call] = []
         self.inference: list[Call] = []
         self.backward: list[Call] = []
         self._memory, self._modules = memory, modules
         self._convolutions: dict[Convolve, convolutions.Convolution] = {}
         self._moments: dict[Normalise, Floats] = {}
+        self._images = program.images
+        for step in program.forward:
+            self._add_forward(step)
+        for backward_step in program.backward:
+            self._add_backward(backward_step)
 
-    def add_forward(self, step: ForwardStep) -> None:
+    def _add_forward(self, step: ForwardStep) -> None:
         data, affine = self._memory.data, self._memory.affine
         call: Call
         match step:
@@ -65,7 +70,7 @@ class Lowering:
                 return
             case Convolve():
                 weight = _array(self._conv(step).weight)
-                self._convolutions[step] = convolutions.choose(step, weight, self._memory)
+                self._convolutions[step] = convolutions.choose(step, weight, self._memory, step.x is self._images)
                 call = self._convolutions[step].forward()
             case Pool():
                 call = self._pool(pooling.pool_forward, step)
@@ -80,7 +85,7 @@ class Lowering:
         self.training.append(call)
         self.inference.append(call)
 
-    def add_backward(self, step: BackwardStep) -> None:
+    def _add_backward(self, step: BackwardStep) -> None:
         match step:
             case Split():
                 pass

@@ -16,6 +16,10 @@ _IDENTITY = np.array([[1, 0]], np.float32)
 _GAP = 17 * LANES  # keeps equal positions of different buffers out of the same cache sets
 
 
+def identity_affine(channels: int) -> Floats:
+    return _IDENTITY.repeat(channels, axis=0)
+
+
 class Memory:
     def __init__(self, plan: BufferPlan, batch_size: int) -> None:
         self.groups = -(-batch_size // LANES)
@@ -39,7 +43,7 @@ class Memory:
         """[channel] -> scale and shift. They change nothing, unless a normalisation fills them in."""
         whole, first = self._plan.places[value]
         if whole not in self._affines:
-            self._affines[whole] = _IDENTITY.repeat(whole.shape.channels, axis=0)
+            self._affines[whole] = identity_affine(whole.shape.channels)
         return self._affines[whole][first : first + value.shape.channels]
 
     def scratch(self, *vectors: int) -> list[Floats]:

@@ -66,6 +66,10 @@ class Emitter:
     def multiply(self, a: Any, b: Any) -> Any:
         return self.builder.fmul(a, b, flags=["contract"])
 
+    def every_other(self, a: Any, b: Any, first: int) -> Any:
+        """Half the lanes of `a`, then those of `b`."""
+        return self.builder.shuffle_vector(a, b, ir.VectorType(INDEX, LANES)(list(range(first, 2 * LANES, 2))))
+
     def sum_lanes(self, vector: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{LANES}f32"
         reduce = cgutils.get_or_insert_function(self.builder.module, ir.FunctionType(FLOAT, [FLOAT, VECTOR]), name)

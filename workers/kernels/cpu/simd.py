@@ -1,6 +1,7 @@
 """What kernels do with `Registers`. Arrays are addressed as flat memory, in whole vectors, without bounds checks."""
 
 import functools
+from itertools import zip_longest
 from typing import Any
 
 from llvmlite import ir
@@ -8,9 +9,10 @@ from numba import types
 from numba.core import cgutils
 
 from .compiling import inlined
-from .registers import FLOAT, INDEX, VECTOR, Emitter, Registers, lane_by_lane, lowered, primitive
+from .registers import FLOAT, INDEX, LANES, VECTOR, Emitter, Registers, lane_by_lane, lowered, primitive
 
 ONE = (0,)  # positions of a single vector
+_HALVINGS = LANES.bit_length() - 1
 
 
 @primitive
@@ -85,6 +87,34 @@ def add_lane_sums(_: Any, array: Any, positions: Any, offset: Any, value: Any) -
             e.builder.store(value, address)
 
     return lowered(types.none, (array, positions, offset, value), emit)
+
+
+@primitive
+def lane_sums(_: Any, value: Any) -> Any:
+    """The sum of each vector, in consecutive lanes. Folding them in pairs takes far fewer steps than one by one."""
+
+    def emit(e: Emitter) -> list[Any]:
+        vectors = e.vectors(0)
+        for _ in range(_HALVINGS):
+            pairs = zip_longest(vectors[::2], vectors[1::2], fillvalue=VECTOR(None))
+            vectors = [e.add(e.every_other(a, b, 0), e.every_other(a, b, 1)) for a, b in pairs]
+        return vectors
+
+    return lowered(Registers(-(-value.count // LANES)), (value,), emit)
+
+
+@primitive
+def transposed(_: Any, square: Any) -> Any:
+    """LANES vectors, with vectors and lanes exchanged."""
+
+    def emit(e: Emitter) -> list[Any]:
+        vectors = e.vectors(0)
+        for _ in range(_HALVINGS):
+            pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
+            vectors = [e.every_other(a, b, first) for first in (0, 1) for a, b in pairs]
+        return vectors
+
+    return lowered(square, (square,), emit)
 
 
 @primitive

@@ -165,7 +165,7 @@ class Shuffle(NamedTuple):
 def test_an_unknown_layer_is_an_error(layer):
     plan = network_plan([])
     head = plan.head._replace(layers=((layer, plan.stem.output),))
-    with pytest.raises(NotImplementedError, match=type(layer).__name__):
+    with pytest.raises(TypeError, match=type(layer).__name__):
         record(plan._replace(head=head))
 
 

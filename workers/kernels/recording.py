@@ -22,7 +22,7 @@ from .program import (
 
 
 def record(plan: NetworkPlan) -> Program:
-    """Raises `NotImplementedError` for a layer that has no steps."""
+    """Raises `TypeError` for a layer that has no steps."""
     recorder = _Recorder()
     images = Value(plan.stem.layers[0][1] if plan.stem.layers else plan.stem.output)
     before_last = last = recorder.chain(images, plan.stem, "stem")
@@ -56,7 +56,7 @@ class _Recorder:
 
     def cell(self, before_last: Value, last: Value, plan: CellPlan, module: str) -> Value:
         if plan.squeezed:
-            raise NotImplementedError("the kernels have no squeeze-and-excitation")
+            raise TypeError("the kernels have no squeeze-and-excitation")
         states = [
             self.chain(before_last, plan.inputs[0], f"{module}.inputs.0"),
             self.chain(last, plan.inputs[1], f"{module}.inputs.1"),
@@ -92,7 +92,7 @@ class _Recorder:
             case layers.Zero():
                 self._zeros.add(out)
                 return self.append(Zeros(out))
-        raise NotImplementedError(f"the kernels have no layer {layer!r} for {x.shape.channels} channels")
+        raise TypeError(f"the kernels have no layer {layer!r} for {x.shape.channels} channels")
 
     def _every_other_pixel(self, x: Value, first: int, channels: int, module: str) -> Value:
         window = Window((1, 1), (2, 2), (first, first))

@@ -86,9 +86,10 @@ class _Gathered(Convolution):
         elif not accumulate and not window.kernel == window.stride == (1, 1):  # some pixels are read twice, or never
             calls.append(partial(x_grad.fill, 0))
             accumulate = True
-        table = windows(self.step.x.size, window, self.memory.groups)
+        tile, grad_tile, result = self._tiles()
+        tables = windows(self.step.x.size, window, self.memory.groups), tile, grad_tile, result
         gradients = _matrix(weight_grad), x_grad, accumulate
-        return [*calls, partial(dense.dense_backward, grad, *self.operands, table, *self._tiles(), *gradients)]
+        return [*calls, partial(dense.dense_backward, grad, *self.operands, *tables, *gradients)]
 
     def _tiles(self) -> list[Floats]:
         channels, depth = self.weight.shape

@@ -27,7 +27,7 @@ class ImageLoader:
         self._targets = np.pad(targets, (self._padding, 0), mode="edge")
 
     def load(self, images: Tensor) -> None:
-        if images.shape[1:] != self._shape:
+        if tuple(images.shape[1:]) != self._shape:
             raise ValueError(f"compiled for images of {tuple(self._shape)}, but given {tuple(images.shape[1:])}")
         rows = images.detach().to(torch.float32).permute(0, 2, 3, 1).flatten(1)  # no copy from channels-last
         if self._padding or len(rows) < self._batch:

@@ -28,7 +28,7 @@ def _limit_files(process: Path) -> Iterator[Path]:
     """Of the process's cgroup and all above it: SLURM limits the job, and runs us in a step's task below that."""
     if not (process / "cgroup").exists():
         return
-    groups = {}
+    groups: dict[str, PurePosixPath] = {}
     for line in (process / "cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
         groups |= dict.fromkeys(controllers.split(","), PurePosixPath(path))

@@ -1,5 +1,6 @@
 """The code that runs in each Ray actor."""
 
+import os
 import re
 import time
 import traceback
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nsganet.cluster.shipping import code_digest
+from nsganet.workers.host import GPU_SHARE_VARIABLE
 from nsganet.workers.task import Job, OutOfMemoryError, Result, Task, TaskError
 
 from .triage import Fault
@@ -29,13 +31,18 @@ class Progress(NamedTuple):
 class Actor:
     """Has two threads, so that it can report its progress while it trains."""
 
-    def __init__(self) -> None:
+    def __init__(self, gpu_share: float | None) -> None:
+        # Here and not in `start`, since receiving the job may already import what reads these.
+        if gpu_share is None:
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray leaves every card in sight of an actor that has none
+        os.environ[GPU_SHARE_VARIABLE] = str(gpu_share or 1.0)
+        self._use_gpu = gpu_share is not None
         self._progress = Progress()
 
-    def start(self, job: Job, digest: str, use_gpu: bool) -> str:
+    def start(self, job: Job, digest: str) -> str:
         if code_digest() != digest:
             raise RuntimeError(f"this node runs other nsganet code than the driver, from {Path(__file__).parents[1]}")
-        self._evaluator = job.start(use_gpu)
+        self._evaluator = job.start(self._use_gpu)
         return self._evaluator.description
 
     def evaluate(self, task: Task) -> Reply:

@@ -2,26 +2,28 @@
 
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable
 from itertools import count
 
 import ray
-from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
+from ray.exceptions import ActorUnavailableError, OutOfMemoryError, RayError, RayTaskError
 
 from nsganet.cluster.shipping import share_job
 from nsganet.genome import RunError
 from nsganet.workers.task import Job, Result, Task
 
 from .actor import Reply
-from .handle import Worker
+from .dispatch import dispatch
+from .handle import Handle
 from .interface import Activity, PoolRequest
-from .seats import Seat, Seating
+from .notices import Notices
+from .seats import Seating
+from .staffing import seats_to_fill, workers_to_dismiss
 from .triage import Fault, Ticket, Triage
+from .worker import Worker
 
 _WAIT_SECONDS = 0.1
 _UPKEEP_SECONDS = 0.5
-_PATIENCE_SECONDS = 3  # before saying what we are waiting for
 _HANG_SECONDS = 600
 
 
@@ -31,24 +33,23 @@ class ActorPool:
     def __init__(self, job: Job, request: PoolRequest, local: bool, notify: Callable[[str], None]) -> None:
         self._seating = Seating(request, local, job.cpu_memory)
         self.most_useful = sys.maxsize  # workers that the driver can keep busy
-        self._request, self._notify = request, notify
+        self._request, self._notices = request, Notices(notify)
         self._job = share_job(job, local)  # one copy for each node, shared by its workers
         # A user's function shows no progress, so only a limit that they set applies to it.
         self._hang_seconds = request.hang_timeout or (_HANG_SECONDS if job.reports_progress else float("inf"))
         self._triage = Triage()
-        self._workers: list[Worker] = []
+        self._workers: dict[Worker, Handle] = {}
         self._queue: list[Ticket] = []
         self._results: list[Result] = []
         self._numbers = count(1)
-        self._said: set[str] = set()
-        self._last_upkeep = self._last_had_worker = time.monotonic()
+        self._last_upkeep = time.monotonic()
 
     @property
     def size(self) -> int:
         return self._seating.size()
 
     def activities(self) -> list[Activity]:
-        return [worker.activity() for worker in self._workers]
+        return [_activity(worker, handle) for worker, handle in self._workers.items()]
 
     def submit(self, task: Task) -> None:
         self._queue.append(Ticket(task))
@@ -60,8 +61,8 @@ class ActorPool:
 
     def wait(self, remaining: int) -> list[Result]:
         if not self._workers or time.monotonic() - self._last_upkeep > _UPKEEP_SECONDS:
-            self._upkeep(remaining)
-        calls = {worker.call: worker for worker in self._workers if not worker.is_idle}
+            self._upkeep(wanted=min(self._request.workers or self.most_useful, remaining))
+        calls = {handle.call: worker for worker, handle in self._workers.items() if handle.call is not None}
         if not calls:
             time.sleep(_WAIT_SECONDS)
         elif ray.wait(list(calls), timeout=_WAIT_SECONDS)[0]:
@@ -73,144 +74,115 @@ class ActorPool:
 
     def close(self) -> None:
         """Give a cluster its resources back."""
-        for worker in self._workers:
-            worker.kill()
+        for handle in self._workers.values():
+            handle.kill()
         self._seating.close()
 
     def _dispatch(self) -> None:
-        reserved = {worker.seat for worker in self._workers if worker.ticket and worker.ticket.alone}
-        nodes = self._nodes()
-        for ticket in list(self._queue):
-            if not any(worker.is_idle for worker in self._workers):
-                return
-            allowed = self._triage.nodes_for(ticket, nodes)
-            able = [w for w in self._workers if w.description and w.node in allowed and w.seat not in reserved]
-            load = Counter(worker.seat for worker in self._workers if worker.ticket)
-            choices = able if ticket.alone else [worker for worker in able if worker.is_idle]
-            if not choices:
-                continue
-            # The worker that ran a final training's last epoch still has its trainer.
-            worker = min(choices, key=lambda worker: (load[worker.seat], worker.last_key != ticket.task.key))
-            if ticket.alone:
-                reserved.add(worker.seat)  # it gets nothing new, so it drains
-                if load[worker.seat]:
-                    continue
-            self._queue.remove(ticket)
-            worker.assign(ticket)
-            if load[worker.seat] and worker.seat.is_gpu:
-                for neighbour in self._workers:
-                    neighbour.has_shared |= neighbour.seat is worker.seat
+        for worker in dispatch(self._queue, self._workers, self._triage):
+            assert worker.ticket
+            self._workers[worker].send(worker.ticket.task)
 
     def _collect(self, worker: Worker) -> None:
         try:
-            reply: Reply | str = ray.get(worker.call)
-        except RayTaskError as error:
-            self._retire(worker, Fault.ERROR, f"{type(error.cause).__name__}: {error.cause}".splitlines()[0])
+            reply: Reply | str = self._workers[worker].answer()
         except RayError as error:
-            if isinstance(error, ActorUnavailableError) or not self._seating.is_alive(worker.node):
-                self._retire(worker, Fault.LOST, "its node was lost")
-            else:
-                killed = isinstance(error, ray.exceptions.OutOfMemoryError)
-                self._retire(worker, Fault.CRASH, "its node ran out of memory" if killed else "its worker died")
-        else:
-            worker.call = None
-            worker.description = reply if isinstance(reply, str) else reply.description
-            self._say_once(f"training on {self._seating.host(worker.node)}: {worker.description}")
-            if isinstance(reply, Reply):
-                self._conclude(worker, reply)
+            self._lose(worker, *self._diagnose(error, worker.node))
+            return
+        worker.description = reply if isinstance(reply, str) else reply.description
+        self._notices.say_once(f"training on {self._seating.host(worker.node)}: {worker.description}")
+        if isinstance(reply, Reply):
+            self._conclude(worker, reply)
+
+    def _diagnose(self, error: RayError, node: str) -> tuple[Fault, str]:
+        if isinstance(error, RayTaskError):
+            return Fault.ERROR, f"{type(error.cause).__name__}: {error.cause}".splitlines()[0]
+        if isinstance(error, ActorUnavailableError) or not self._seating.is_alive(node):
+            return Fault.LOST, "its node was lost"
+        return Fault.CRASH, "its node ran out of memory" if isinstance(error, OutOfMemoryError) else "its worker died"
 
     def _conclude(self, worker: Worker, reply: Reply) -> None:
+        assert worker.ticket
         if reply.fault is Fault.CRASH:
-            self._retire(worker, reply.fault, reply.reason)
+            self._lose(worker, reply.fault, reply.reason)
         elif reply.fault:
             self._blame(worker, reply.fault, reply.reason, reply.seconds)
-        elif (ticket := worker.ticket) and reply.result:
-            self._triage.succeeded(ticket, worker.node)
-            self._results.append(
-                reply.result._replace(seconds=reply.seconds, worker=worker.name, trainer=reply.description)
-            )
+        else:
+            assert reply.result
+            self._triage.succeeded(worker.ticket, worker.node)
+            self._report(reply.result, worker, reply.seconds)
         worker.ticket = None
 
     def _blame(self, worker: Worker, fault: Fault, reason: str, seconds: float = 0) -> None:
+        """The worker's task runs again, unless it has now failed for good."""
         assert worker.ticket
         reason = " ".join(reason.split())[:500]
-        if self._triage.failed(worker.ticket, worker.node, fault, reason, worker.has_shared, self._nodes()):
-            self._results.append(
-                Result(
-                    worker.ticket.task.key,
-                    failure=reason,
-                    seconds=seconds,
-                    worker=worker.name,
-                    trainer=worker.description,
-                )
-            )
+        nodes = self._triage.trusted(each.node for each in self._workers)
+        if self._triage.failed(worker.ticket, worker.node, fault, reason, worker.has_shared, nodes):
+            self._report(Result(worker.ticket.task.key, failure=reason), worker, seconds)
         else:
             self._queue.insert(0, worker.ticket)
 
-    def _retire(self, worker: Worker, fault: Fault | None, reason: str = "") -> None:
-        """Its task runs again. Upkeep fills its seat, if that still exists."""
-        worker.kill()
-        if fault:
-            self._notify(f"lost worker {worker.name}: {reason.strip()}")
-        if worker.ticket and fault:
+    def _report(self, result: Result, worker: Worker, seconds: float) -> None:
+        self._results.append(result._replace(seconds=seconds, worker=worker.name, trainer=worker.description))
+
+    def _lose(self, worker: Worker, fault: Fault, reason: str) -> None:
+        """Upkeep fills its seat again, if that still exists."""
+        self._notices.say(f"lost worker {worker.name}: {reason.strip()}")
+        if worker.ticket:
             self._blame(worker, fault, reason)
-        elif worker.ticket:
-            self._queue.insert(0, worker.ticket)
-        elif fault:
+        else:
             self._triage.failed_to_start(worker.node, fault, reason)
-        self._workers.remove(worker)
+        self._workers.pop(worker).kill()
 
-    def _nodes(self) -> set[str]:
-        return {worker.node for worker in self._workers} - set(self._triage.set_aside)
+    def _dismiss(self, worker: Worker) -> None:
+        """Nobody is to blame, and its task runs again."""
+        if worker.ticket:
+            self._queue.insert(0, worker.ticket)
+        self._workers.pop(worker).kill()
 
-    def _upkeep(self, remaining: int) -> None:
+    def _upkeep(self, wanted: int) -> None:
         now = time.monotonic()
         # Time that the driver itself spent frozen or asleep says nothing about the workers.
         watched, self._last_upkeep = min(now - self._last_upkeep, 4 * _UPKEEP_SECONDS), now
-        wanted = min(self._request.workers or self.most_useful, remaining)
         self._seating.update(wanted, self._triage.set_aside, {worker.seat for worker in self._workers})
-        for worker in list(self._workers):
-            worker.watch(watched)
-            patience = self._hang_seconds if worker.ticket else max(self._hang_seconds, _HANG_SECONDS)  # or starting
-            if worker.seat not in self._seating.seats:
-                self._retire(worker, None)
-            elif worker.stalled_seconds > patience:
-                self._retire(worker, Fault.CRASH, f"no progress for {worker.stalled_seconds:.0f} s")
+        self._check_workers(watched)
         self._staff(wanted)
-        self._explain(now)
+        self._explain()
+
+    def _check_workers(self, seconds: float) -> None:
+        for worker, handle in list(self._workers.items()):
+            handle.watch(seconds)
+            patience = self._hang_seconds if worker.has_started else max(self._hang_seconds, _HANG_SECONDS)
+            if worker.seat not in self._seating.seats:
+                self._dismiss(worker)
+            elif handle.stalled_seconds > patience:
+                self._lose(worker, Fault.CRASH, f"no progress for {handle.stalled_seconds:.0f} s")
 
     def _staff(self, wanted: int) -> None:
-        """Every placed seat gets one worker before any gets two."""
-        load = {seat: 0 for seat in self._seating.seats if seat.node}
-        for worker in self._workers:
-            load[worker.seat] += 1
-        for worker in sorted(self._workers, key=lambda worker: -load[worker.seat]):
-            is_crowding = load[worker.seat] > 1 + min(load.values())
-            if worker.is_idle and (len(self._workers) > wanted or is_crowding):
-                load[worker.seat] -= 1
-                self._retire(worker, None)
-        while load and len(self._workers) < wanted and min(load.values()) < self._seating.workers_per_seat:
-            self._hire(seat := min(load, key=load.__getitem__))
-            load[seat] += 1
+        seating = self._seating
+        for worker in workers_to_dismiss(seating.seats, self._workers, wanted):
+            self._dismiss(worker)
+        for seat in seats_to_fill(seating.seats, self._workers, wanted, seating.workers_per_seat):
+            assert seat.node
+            worker = Worker(f"{seating.host(seat.node)}#{next(self._numbers)}", seat)
+            self._workers[worker] = Handle(seat, seating.actor_options(seat), self._job)
 
-    def _hire(self, seat: Seat) -> None:
-        assert seat.node
-        self._workers.append(Worker(f"{self._seating.host(seat.node)}#{next(self._numbers)}", seat, self._job))
-
-    def _explain(self, now: float) -> None:
+    def _explain(self) -> None:
         set_aside = self._triage.set_aside
         usable = self._seating.usable_nodes()
-        if usable and usable <= set(set_aside):
+        if usable and not self._triage.trusted(usable):
             raise RunError(f"no node can train. The last cause: {list(set_aside.values())[-1]}")
         for node, reason in set_aside.items():
-            self._say_once(f"set aside the node {self._seating.host(node)}, which keeps failing: {reason}")
+            self._notices.say_once(f"set aside the node {self._seating.host(node)}, which keeps failing: {reason}")
         if self._workers:
-            self._last_had_worker = now
-            self._said = {message for message in self._said if not message.startswith("waiting")}
-        elif now - self._last_had_worker > _PATIENCE_SECONDS:
-            self._say_once(self._seating.waiting_for())
+            self._notices.not_waiting()
+        else:
+            self._notices.waiting(self._seating.waiting_for())
 
-    def _say_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            self._notify(message)
+
+def _activity(worker: Worker, handle: Handle) -> Activity:
+    if worker.ticket is None:
+        return Activity(worker.name, worker.description, None, 0, None)
+    progress = handle.progress
+    return Activity(worker.name, worker.description, worker.ticket.task.key, progress.done, progress.expected_seconds)

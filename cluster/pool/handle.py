@@ -5,42 +5,37 @@ from typing import Any
 import ray
 
 from nsganet.cluster.shipping import code_digest
+from nsganet.workers.task import Task
 
 from .actor import Actor, Progress
-from .interface import Activity
-from .seats import Seat
-from .triage import Ticket
+from .worker import Seat
 
-# No restarts or retries by Ray: they would hide the cause, and rerun a genome that kills its worker.
+# No restarts or retries by Ray: they would hide the cause, and rerun a task that kills its worker.
 _RemoteActor: Any = ray.remote(Actor)
 
 
-class Worker:
-    def __init__(self, name: str, seat: Seat, job: Any) -> None:
-        assert seat.node
-        self.name, self.seat, self.node = name, seat, seat.node
-        self.description: str | None = None  # None until it has started
-        self.ticket: Ticket | None = None
-        self.last_key: int | None = None
-        self.has_shared = False  # its GPU, during this ticket
+class Handle:
+    def __init__(self, seat: Seat, options: dict[str, Any], job: Any) -> None:
+        gpu_share = seat.share if seat.is_gpu else None
+        self._actor = _RemoteActor.options(max_concurrency=2, **options).remote(gpu_share)
+        self.call = self._actor.start.remote(job, code_digest())  # None while it is idle
+        self.progress = Progress()
         self.stalled_seconds = 0.0
-        self._actor = _RemoteActor.options(max_concurrency=2, **seat.actor_options()).remote()
-        self.call = self._actor.start.remote(job, code_digest(), seat.is_gpu)
-        self._progress = Progress()
+        self._key: int | None = None
         self._question: Any = None
 
-    @property
-    def is_idle(self) -> bool:
-        return self.call is None
+    def send(self, task: Task) -> None:
+        self._key, self.stalled_seconds, self.progress = task.key, 0, Progress()
+        self.call = self._actor.evaluate.remote(task)
 
-    def assign(self, ticket: Ticket) -> None:
-        self.ticket, self.has_shared, self.stalled_seconds, self._progress = ticket, False, 0, Progress()
-        self.last_key = ticket.task.key
-        self.call = self._actor.evaluate.remote(ticket.task)
+    def answer(self) -> Any:
+        """To the call, which is over. It raises what became of the actor."""
+        call, self.call, self.stalled_seconds = self.call, None, 0
+        return ray.get(call)
 
     def watch(self, seconds: float) -> None:
         """Count `seconds` as stalled unless the last answer shows progress, then ask again. Never blocks."""
-        if self.is_idle:
+        if self.call is None:
             return
         self.stalled_seconds += seconds
         if self._question is not None and ray.wait([self._question], timeout=0)[0]:
@@ -49,15 +44,10 @@ class Worker:
                 progress = ray.get(question)
             except ray.exceptions.RayError:
                 return  # the main call reports it
-            if self.ticket and progress.key == self.ticket.task.key and progress.done != self._progress.done:
-                self._progress, self.stalled_seconds = progress, 0
-        if self._question is None and self.ticket:
+            if progress.key == self._key and progress.done != self.progress.done:
+                self.progress, self.stalled_seconds = progress, 0
+        if self._question is None and self._key is not None:
             self._question = self._actor.progress.remote()
-
-    def activity(self) -> Activity:
-        if self.ticket is None:
-            return Activity(self.name, self.description, None, 0, None)
-        return Activity(self.name, self.description, self.ticket.task.key, *self._progress[1:])
 
     def kill(self) -> None:
         ray.kill(self._actor)

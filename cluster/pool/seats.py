@@ -5,8 +5,8 @@ a node, and it goes away with the driver. Workers that share a GPU sit in its se
 """
 
 import math
+import os
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,25 +19,15 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 from nsganet.genome import InputError
 
 from .interface import PoolRequest
+from .worker import Seat
 
 _LAUNCHER_CONFIG = "~/ray_bootstrap_config.yaml"  # `ray up` leaves it on the head
-
-
-@dataclass(eq=False)
-class Seat:
-    group: PlacementGroup
-    is_gpu: bool
-    share: float  # of the seat, for each worker in it
-    node: str | None = None  # None until it is placed
-
-    def actor_options(self) -> dict[str, Any]:
-        strategy = PlacementGroupSchedulingStrategy(self.group, 0)
-        return {"num_cpus": 0, "num_gpus" if self.is_gpu else "num_cpus": self.share, "scheduling_strategy": strategy}
+_PLACING_SECONDS = 0.2
 
 
 class Seating:
     def __init__(self, request: PoolRequest, local: bool, worker_memory: int) -> None:
-        self.seats: list[Seat] = []
+        self.seats: dict[Seat, PlacementGroup] = {}
         self._request, self._local, self._worker_memory = request, local, worker_memory
         self._nodes: dict[str, dict[str, Any]] = {}
         self._avoided: set[str] = set()
@@ -65,6 +55,10 @@ class Seating:
         """The workers asked for, or else those that fit now."""
         return self._request.workers or self._seats_now() * self.workers_per_seat
 
+    def actor_options(self, seat: Seat) -> dict[str, Any]:
+        resources = {"num_cpus": 0, "num_gpus": seat.share} if seat.is_gpu else {"num_cpus": seat.share}
+        return resources | {"scheduling_strategy": PlacementGroupSchedulingStrategy(self.seats[seat], 0)}
+
     def is_alive(self, node: str) -> bool:
         self._survey()
         return bool(self._nodes.get(node, {}).get("Alive"))
@@ -88,38 +82,51 @@ class Seating:
         """Follow the cluster, and hold `wanted` seats, or what this machine has."""
         self._survey()
         wanted = min(wanted, self._seats_now()) if self._local else wanted
-        for seat in list(self.seats):
-            if seat.node is None:
-                entry = placement_group_table(seat.group)
-                seat.node = entry["bundles_to_node_id"][0] if entry["state"] == "CREATED" else None
-                if seat.node and seat.node not in self._nodes:
-                    self._survey()
-            is_gone = seat.node is not None and (seat.node in avoid or not self._nodes[seat.node]["Alive"])
-            is_stale = seat.node is None and self._avoided != set(avoid)
-            if is_gone or is_stale or seat.is_gpu != self.uses_gpus:
-                self._release(seat)
-        self._avoided = set(avoid)
-        spare = sorted((seat for seat in self.seats if seat not in occupied), key=lambda seat: seat.node is not None)
-        for seat in spare[: max(len(self.seats) - wanted, 0)]:
-            self._release(seat)
-        while len(self.seats) < wanted:
-            self.seats.append(self._reserve())
+        self._locate()
+        self._release_unusable(set(avoid))
+        self._release_spare(wanted, occupied)
+        new = [self._reserve() for _ in range(wanted - len(self.seats))]
+        if new and self._local:  # they are placed in a moment, so their workers needn't wait for the next update
+            new[-1].wait(_PLACING_SECONDS)
+            self._locate()
 
     def close(self) -> None:
         for seat in list(self.seats):
             self._release(seat)
 
-    def _reserve(self) -> Seat:
+    def _locate(self) -> None:
+        for seat, group in self.seats.items():
+            if seat.node is None and (entry := placement_group_table(group))["state"] == "CREATED":
+                seat.node = entry["bundles_to_node_id"][0]
+                if seat.node not in self._nodes:
+                    self._survey()
+
+    def _release_unusable(self, avoid: set[str]) -> None:
+        for seat in list(self.seats):
+            is_gone = seat.node is not None and (seat.node in avoid or not self._nodes[seat.node]["Alive"])
+            is_stale = seat.node is None and self._avoided != avoid  # it may yet land on a node to avoid
+            if is_gone or is_stale or seat.is_gpu != self.uses_gpus:
+                self._release(seat)
+        self._avoided = avoid
+
+    def _release_spare(self, wanted: int, occupied: Collection[Seat]) -> None:
+        """Those that aren't placed go first."""
+        spare = sorted((seat for seat in self.seats if seat not in occupied), key=lambda seat: seat.node is not None)
+        for seat in spare[: max(len(self.seats) - wanted, 0)]:
+            self._release(seat)
+
+    def _reserve(self) -> PlacementGroup:
         bundle = {"GPU": 1.0} if self.uses_gpus else {"CPU": 1.0}
         if not self.uses_gpus and not self._local and self._worker_memory:
             bundle["memory"] = self._worker_memory
         selector = [{"ray.io/node-id": f"!in({','.join(self._avoided)})"}] if self._avoided else None
-        group = placement_group([bundle], bundle_label_selector=selector)
-        return Seat(group, self.uses_gpus, math.floor(1e4 / self.workers_per_seat) / 1e4)  # Ray counts in 1/10,000s
+        group: PlacementGroup = placement_group([bundle], bundle_label_selector=selector)
+        share = math.floor(1e4 / self.workers_per_seat) / 1e4  # Ray counts in 1/10,000s
+        self.seats[Seat(self.uses_gpus, share)] = group
+        return group
 
     def _release(self, seat: Seat) -> None:
-        self.seats.remove(seat)
-        remove_placement_group(seat.group)
+        remove_placement_group(self.seats.pop(seat))
 
     def _survey(self) -> None:
         self._nodes = {node["NodeID"]: node for node in ray.nodes()}
@@ -137,5 +144,5 @@ class Seating:
 
 
 def _launcher_adds_nodes() -> bool:
-    path = Path(_LAUNCHER_CONFIG).expanduser()
-    return path.exists() and bool(yaml.safe_load(path.read_text()).get("max_workers"))
+    path = Path(os.path.expanduser(_LAUNCHER_CONFIG))  # noqa: PTH111, since Path's own raises for a user with no home
+    return os.access(path, os.R_OK) and bool(yaml.safe_load(path.read_text()).get("max_workers"))

@@ -1,13 +1,13 @@
-"""Whose fault a failure is: the candidate's, its node's, or nobody's."""
+"""Whose fault a failure is: the task's, its node's, or nobody's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from nsganet.workers.task import Task
 
-_STRIKES = 3  # candidates in a row that fail on a node and then work elsewhere
+_STRIKES = 3  # tasks in a row that fail on a node and then work elsewhere
 
 
 class Fault(Enum):
@@ -17,7 +17,7 @@ class Fault(Enum):
     LOST = auto()  # the node went away
 
 
-# A candidate has failed when its blame reaches 1. Workers and nodes also die for reasons of their own.
+# A task has failed when its blame reaches 1. Workers and nodes also die for reasons of their own.
 BLAME = {Fault.ERROR: 1, Fault.MEMORY: 1, Fault.CRASH: 1 / 4, Fault.LOST: 1 / 16}
 
 
@@ -35,6 +35,9 @@ class Triage:
         self._strikes: dict[str, float] = defaultdict(float)
         self._reasons: dict[str, str] = {}
 
+    def trusted(self, nodes: Iterable[str]) -> set[str]:
+        return set(nodes) - set(self.set_aside)
+
     def nodes_for(self, ticket: Ticket, nodes: Collection[str]) -> Collection[str]:
         """A second try goes to a node that hasn't had one, and the one of those that has been failing least."""
         if not ticket.blame or not nodes:
@@ -46,7 +49,7 @@ class Triage:
     def failed(
         self, ticket: Ticket, node: str, fault: Fault, reason: str, shared: bool, nodes: Collection[str]
     ) -> bool:
-        """Note a fault, and say whether the candidate has now failed for good."""
+        """Note a fault, and say whether the task has now failed for good."""
         if fault is Fault.MEMORY and shared and not ticket.alone:
             ticket.alone = True
             return False

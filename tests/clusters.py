@@ -1,10 +1,14 @@
 """A real Ray cluster of several nodes on this machine. Only for use without a network: see tests/offline."""
 
 import contextlib
-import os
-from unittest import mock
 
 import psutil
+
+from nsganet.cluster.environment import environment
+from nsganet.cluster.local import SYSTEM_CONFIG, own_token
+from nsganet.cluster.ray_patches import private_node, watched_start
+
+_NODE = {"object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
 
 
 class Nodes:
@@ -14,9 +18,8 @@ class Nodes:
         self.workers = []
 
     def add(self, cpus=1, gpus=0):
-        self.workers.append(
-            self._cluster.add_node(wait=False, num_cpus=cpus, num_gpus=gpus, object_store_memory=100 << 20)
-        )
+        with private_node(), watched_start({}):
+            self.workers.append(self._cluster.add_node(wait=False, num_cpus=cpus, num_gpus=gpus, **_NODE))
         return self.workers[-1]
 
     def processes(self, node):
@@ -37,12 +40,13 @@ class Nodes:
 
 @contextlib.contextmanager
 def running_cluster(head_cpus=0):
-    with mock.patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0"):
+    """It has ports and a token of its own, so several can run at once."""
+    with environment(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0"), own_token():
         from ray.cluster_utils import Cluster
 
-        head = {"num_cpus": head_cpus, "include_dashboard": False, "object_store_memory": 100 << 20}
-        with mock.patch("ray._private.node.Node.start_api_server"):
-            cluster = Cluster(initialize_head=True, head_node_args=head | {"node_ip_address": "127.0.0.1"})
+        head = _NODE | {"num_cpus": head_cpus, "include_dashboard": False, "_system_config": dict(SYSTEM_CONFIG)}
+        with private_node(), watched_start({}):
+            cluster = Cluster(initialize_head=True, head_node_args=head)
         nodes = Nodes(cluster)
         try:
             yield nodes

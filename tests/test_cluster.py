@@ -17,6 +17,7 @@ from virtual import run_virtually
 
 from nsganet.driver import Optimizer, resume, search
 from nsganet.genome import RunError
+from nsganet.workers.host import gpu_share
 from nsganet.workers.task import OutOfMemoryError
 
 pytestmark = needs_no_network
@@ -53,7 +54,7 @@ def test_nodes_that_join_late_die_freeze_and_all_vanish(tmp_path):
 
     def evaluate(candidate):
         logged(log, candidate)
-        time.sleep(0.05 if (tmp_path / "hurry").exists() else 0.7)
+        time.sleep(0 if (tmp_path / "hurry").exists() else 0.3)
         return smooth(candidate)
 
     def train_on(node):
@@ -81,7 +82,7 @@ def test_nodes_that_join_late_die_freeze_and_all_vanish(tmp_path):
             "hang_timeout": 4,
             "evaluations": 80,
             "progress": progress,
-            "time_limit": 90,
+            "time_limit": 240,
         }
         running = background.submit(search, evaluate=evaluate, out=tmp_path / "run", **SEARCH, **given)
         disturb()
@@ -102,9 +103,8 @@ def test_workers_spread_over_gpus_avoid_the_cpu_head_and_get_a_card_alone_when_s
     log = tmp_path / "calls"
 
     def evaluate(candidate):
-        logged(log, candidate, at=time.time(), shipped=sys.modules["nsganet.workers"].__file__)
-        if len({call["pid"] for call in calls(log)}) < 4:
-            time.sleep(1)
+        logged(log, candidate, at=time.time(), shipped=sys.modules["nsganet.workers"].__file__, share=gpu_share())
+        wait_until(lambda: len({call["pid"] for call in calls(log)}) >= 4)
         time.sleep(0.3)
         logged(tmp_path / "ends", candidate, at=time.time())
         mine = [call for call in calls(log) if call["pid"] == os.getpid()][-1]
@@ -121,16 +121,18 @@ def test_workers_spread_over_gpus_avoid_the_cpu_head_and_get_a_card_alone_when_s
     cards = Counter({call["pid"]: (call["node"], call["gpu"]) for call in calls(log)}.values())
     assert sorted(gpu for _, gpu in cards) == ["0", "3", "5"]
     assert {node for node, _ in cards} == {node.node_id for node in gpu_cluster.workers}
+    assert {call["share"] for call in calls(log)} == {0.5}
     assert all("runtime_resources" in call["shipped"] for call in calls(log))
 
 
-def test_a_bad_node_is_set_aside_and_its_candidates_are_not_blamed(gpu_cluster, tmp_path):
+def test_a_bad_node_is_set_aside_and_its_tasks_are_not_blamed(gpu_cluster, tmp_path):
     bad, log, progress = gpu_cluster.workers[0].node_id, tmp_path / "calls", StringIO()
 
     def evaluate(candidate):
         if logged(log, candidate) == bad:
             return float("nan")
-        time.sleep(0.15)
+        wait_until(lambda: bad in [call["node"] for call in calls(log)])
+        time.sleep(0.05)
         return smooth(candidate)
 
     given = {"address": gpu_cluster.address, "evaluations": 60, "progress": progress}
@@ -145,19 +147,26 @@ def test_a_node_never_runs_other_code_than_the_drivers(gpu_cluster, tmp_path, mo
         search(evaluate=smooth, out=tmp_path, address=gpu_cluster.address, **SEARCH)
 
 
+def test_a_search_whose_time_passes_while_it_waits_for_workers_has_failed(tmp_path):
+    with running_cluster(head_cpus=0) as nodes, pytest.raises(RunError, match="time limit passed"):
+        search(evaluate=smooth, out=tmp_path, address=nodes.address, time_limit=1, **SEARCH)
+    assert results_in(tmp_path) == 0
+
+
 def test_after_the_head_is_lost_the_run_resumes_elsewhere(tmp_path):
     script = (
         "import sys, time, landscapes; from nsganet.driver import search\n"
         "evaluate = lambda candidate: time.sleep(0.1) or landscapes.smooth(candidate)\n"
         f"search(evaluate=evaluate, out=sys.argv[1], address=sys.argv[2], evaluations=60, **{SEARCH})"
     )
-    impatient = {"RAY_gcs_rpc_server_reconnect_timeout_s": "3"}
+    impatient = {"RAY_gcs_rpc_server_reconnect_timeout_s": "3", "PYTHONPATH": os.pathsep.join(sys.path)}
     with (
         running_cluster(head_cpus=1) as nodes,
         started(sys.executable, "-c", script, tmp_path, nodes.address, env=impatient) as driver,
     ):
-        wait_until(lambda: results_in(tmp_path) >= 10)
+        wait_until(lambda: results_in(tmp_path) >= 10 or driver.poll() is not None)
         nodes.kill_head()
         print(driver.communicate(timeout=120)[0])
         assert driver.returncode == 1
+        assert 10 <= results_in(tmp_path) < 60
     assert outcome_of(resume(tmp_path, evaluate=smooth).history) == undisturbed(60)

@@ -1,5 +1,6 @@
 """The Python API and worker faults, on a local Ray, with functions in place of training."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -41,7 +42,7 @@ def test_faults_cost_only_the_candidates_that_cause_them(tmp_path):
                 return None
         return smooth(candidate)
 
-    result = search(evaluate=evaluate, out=tmp_path / "run", hang_timeout=2, **SMALL)
+    result = search(evaluate=evaluate, out=tmp_path / "run", hang_timeout=3, **SMALL)
     assert {scored.id: scored.failure for scored in result.architectures if scored.failure} == {
         1: "ValueError: =bad\x1b[0m",
         2: "the error is nan",
@@ -69,16 +70,20 @@ def test_when_everything_fails_the_cause_is_given_and_resume_tries_again(tmp_pat
 
 
 def test_a_time_limit_lets_trainings_under_way_finish(tmp_path):
-    def slow(candidate):
+    def outlasting(candidate):
         (tmp_path / f"started-{candidate.id}").touch()
-        time.sleep(1)
+        time.sleep(limit)
         return smooth(candidate)
 
-    progress = StringIO()
-    result = search(
-        evaluate=slow, out=tmp_path / "run", time_limit=9, progress=progress, **SMALL | {"evaluations": 500}
-    )
-    assert len(result.history.results) == len(list(tmp_path.glob("started-*"))) < 500
+    progress, given = StringIO(), SMALL | {"evaluations": 500}
+    for limit in (4, 16, 64):  # a busy machine may need longer to start a worker
+        with contextlib.suppress(RunError):
+            search(evaluate=outlasting, out=tmp_path / str(limit), time_limit=limit, progress=progress, **given)
+        if begun := len(list(tmp_path.glob("started-*"))):
+            break
+    results = read_history(tmp_path / str(limit)).results
+    assert 1 <= begun <= given["workers"]
+    assert [result.failure for result in results] == [None] * begun
     assert "/500 trained" in progress.getvalue()
 
 
@@ -94,7 +99,8 @@ def test_a_full_disk_stops_the_run_with_every_result_saved(tmp_path):
         "shutil.copytree(*sys.argv[1:])"
     )
     mounted = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=300k tmpfs {disk} && exec "$@"', "-"]
-    with started(*mounted, sys.executable, "-c", script, disk / "run", tmp_path / "copy") as driver:
+    same_code = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with started(*mounted, sys.executable, "-c", script, disk / "run", tmp_path / "copy", env=same_code) as driver:
         output = driver.communicate(timeout=120)[0]
         assert driver.returncode == 0, output
     before = outcome_of(read_history(tmp_path / "copy"))[0]

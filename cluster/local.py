@@ -29,7 +29,7 @@ SYSTEM_CONFIG = {
     # The raylet often calls its own store a moment too early, and would then sleep for a second.
     "raylet_client_connect_timeout_milliseconds": 20,
     "raylet_client_num_connect_attempts": 500,
-    # Agents end as soon as the raylet does, however it went.
+    # The pipe that tells the patched agents when the raylet has gone.
     "enable_pipe_based_agent_to_parent_health_check": True,
 }
 

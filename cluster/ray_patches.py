@@ -23,6 +23,12 @@ _NO_DASHBOARD_AGENT = (
     "--metrics_export_port=-1",
     "--dashboard_agent_listen_port=-1",
 )
+# The other agent would outlive a killed raylet by a minute, trying to report it. This runs it until that pipe closes.
+_UNTIL_THE_PIPE_CLOSES = (
+    "import os, runpy, sys, threading; "
+    "threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start(); "
+    "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name=__name__)"
+)
 
 
 class ProcessEndedError(Exception):
@@ -73,7 +79,7 @@ def watched_start(processes: dict[str, subprocess.Popen[bytes]]) -> Iterator[Non
 
     def start(command: list[str], name: str, **options: Any) -> Any:
         if name == "raylet":
-            command = [*command, *_NO_DASHBOARD_AGENT]  # the last of two flags wins
+            command = [*map(_ending_with_the_raylet, command), *_NO_DASHBOARD_AGENT]  # the last of two flags wins
         started = rays_start(command, name, **options)
         processes[name] = started.process
         return started
@@ -103,6 +109,16 @@ def forget_token() -> None:
     """Ray reads its token once in a process, but ours lasts for one connection."""
     loader = _find("ray._raylet.AuthenticationTokenLoader.instance")()
     _find("ray._raylet.AuthenticationTokenLoader.reset_cache")(loader)
+
+
+def _ending_with_the_raylet(argument: str) -> str:
+    flag, _, command = argument.partition("=")
+    if flag != "--runtime_env_agent_command":
+        return argument
+    words = shlex.split(command)
+    script = next(index for index, word in enumerate(words) if word.endswith(".py"))
+    words[script:script] = ["-P", "-c", _UNTIL_THE_PIPE_CLOSES]
+    return f"{flag}={shlex.join(words)}"
 
 
 def _do_nothing(*arguments: Any, **options: Any) -> None:

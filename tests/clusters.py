@@ -9,6 +9,8 @@ from nsganet.cluster.local import SYSTEM_CONFIG, own_token
 from nsganet.cluster.ray_patches import private_node, watched_start
 
 _NODE = {"object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
+# A killed node is noticed in seconds. Each check still waits Ray's 10 s, so a slow or frozen one isn't taken for dead.
+_CHECKS = {"health_check_initial_delay_ms": 500, "health_check_period_ms": 500}
 
 
 class Nodes:
@@ -44,7 +46,7 @@ def running_cluster(head_cpus=0):
     with environment(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0"), own_token():
         from ray.cluster_utils import Cluster
 
-        head = _NODE | {"num_cpus": head_cpus, "include_dashboard": False, "_system_config": dict(SYSTEM_CONFIG)}
+        head = _NODE | {"num_cpus": head_cpus, "include_dashboard": False, "_system_config": SYSTEM_CONFIG | _CHECKS}
         with private_node(), watched_start({}):
             cluster = Cluster(initialize_head=True, head_node_args=head)
         nodes = Nodes(cluster)

@@ -2,12 +2,13 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
-from processes import is_running, needs_no_network, started
+from processes import is_running, needs_no_network, started, wait_until
 
 from nsganet.cluster.connection import connected
 from nsganet.genome import RunError
@@ -60,6 +61,17 @@ def test_a_long_tmpdir_no_writable_home_or_install_little_memory_and_a_tiny_shm(
         assert (driver.returncode, output) == (0, "")
     assert list(scratch.glob("ray/session_2*/logs/raylet.out"))
     assert not (tmp_path / "missing").exists()
+
+
+@needs_no_network
+def test_nothing_outlives_a_killed_driver_for_long():
+    script = "from nsganet.cluster.connection import connected\nwith connected(None): print(flush=True); input()"
+    same_code = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with started(sys.executable, "-c", script, stdin=subprocess.PIPE, env=same_code) as driver:
+        assert driver.stdout.readline() == "\n"
+        children = driver.children(recursive=True)
+    assert len(children) == 4  # the GCS, the raylet and its two agents
+    wait_until(lambda: not any(map(is_running, children)), seconds=30)  # Ray's own agent would take a minute
 
 
 def refusal():

@@ -8,8 +8,10 @@ from PIL import Image
 
 from nsganet.genome import InputError
 from nsganet.workers.data.dataset import load_dataset
-from nsganet.workers.data.images import read_images
-from nsganet.workers.data.sources import folders
+from nsganet.workers.data.decoding import decode
+from nsganet.workers.data.images import file_bytes
+from nsganet.workers.data.scaling import Scaling
+from nsganet.workers.data.sources import cache, files
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.integers(0, 256, (30, 6, 8, 3), np.uint8)
@@ -109,24 +111,23 @@ def test_every_image_mode_gives_the_colour_that_a_viewer_shows(tmp_path):
     }
     for name, picture in pictures.items():
         picture.save(tmp_path / name)
-    np.testing.assert_array_equal(
-        read_images([str(tmp_path / name) for name in pictures], (4, 4)), np.full((7, 4, 4, 3), 100)
-    )
+        values = decode(str(tmp_path / name), (4, 4))
+        assert (file_bytes(values, Scaling().range_for(values), (4, 4)) == 100).all(), name
 
 
 def test_exif_rotation(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(IMAGES[0])).save(tmp_path / "turned.png", exif=exif)
-    np.testing.assert_array_equal(read_images([str(tmp_path / "turned.png")], (6, 8))[0], IMAGES[0])
+    np.testing.assert_array_equal(decode(str(tmp_path / "turned.png")), IMAGES[0])
 
 
 def test_decoding_in_parallel_and_from_the_cache_gives_the_same_images(clean, tmp_path, monkeypatch):
     root = write_folder(tmp_path / "photos")
     with monkeypatch.context() as patch:
-        patch.setattr(folders, "_BYTES_PER_PROCESS", 1)
+        patch.setattr(files, "_BYTES_PER_PROCESS", 1)
         assert_same_images(load_dataset(root), clean)
-        patch.setattr(folders, "_read_in_parallel", None)
+        patch.setattr(cache, "read_files", None)
         assert_same_images(load_dataset(root), clean)
     before = load_dataset(root).fingerprint()
     Image.fromarray(IMAGES[1]).save(root / "cat/0000.png")
@@ -140,6 +141,7 @@ def test_faults_in_a_folder_are_named(tmp_path):
     write_folder(tmp_path / "c/train")
     write_folder(tmp_path / "c/val", ("cat", "dog", "owl"))
     (write_folder(tmp_path / "d") / "eel").mkdir()
+    (tmp_path / "d/eel/scan.dcm").touch()
     for name, message in {
         "a": "0017.png",
         "b": "'fox' has one",
@@ -205,6 +207,9 @@ def test_the_papers_split_of_cifar10_and_svhns_layout(tmp_path, monkeypatch):
     assert (dataset.train.images.shape, dataset.train.images.max()) == ((40_000, 32, 32, 3), 4)
     assert (len(dataset.validation.images), dataset.validation.images.min()) == (10_000, 5)
 
-    savemat(tmp_path / "datasets/train_32x32.mat", {"X": np.zeros((32, 32, 3, 30), np.uint8), "y": LABELS[:, None] + 8})
+    savemat(
+        tmp_path / "datasets/train_32x32.mat",
+        {"X": RNG.integers(0, 256, (32, 32, 3, 30), np.uint8), "y": LABELS[:, None] + 8},
+    )
     svhn = load_dataset("svhn", paper_split=True)
     assert (svhn.train.images.shape, svhn.class_names, svhn.mirrorable) == ((24, 32, 32, 3), ("0", "8", "9"), False)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -9,11 +10,13 @@ from nsganet.genome import InputError, RunError
 
 from .architectures import describe, evaluate
 from .common import show
+from .inspecting import inspect
 from .searching import front, report, resume, search, status
 from .training import train
 from .using import export, predict
 
 _COMMANDS: list[Callable[..., None]] = [
+    inspect,
     search,
     resume,
     status,
@@ -27,6 +30,22 @@ _COMMANDS: list[Callable[..., None]] = [
 ]
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        show(f"nsganet {version('nsganet')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     app = typer.Typer(
         help="Find the Pareto front of error against FLOPs for your images, then train a model from it.",
@@ -34,6 +53,7 @@ def main() -> None:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_options)
     for command in _COMMANDS:
         app.command()(command)
     try:

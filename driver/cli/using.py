@@ -37,6 +37,12 @@ def export(
             "'N'", "N"
         )
     )
+    if loaded.card.value_range not in ((0, 1), (0, 255)):
+        show(
+            "The data's values {:g} to {:g} are 0 to 1: see value_range in its metadata.".format(
+                *loaded.card.value_range
+            )
+        )
     show(f"Its logits are within {exported.largest_difference:.1e} of the model's.")
     show(f"CPU latency: {exported.latency * 1000:.2f} ms for one image.")
 
@@ -46,7 +52,7 @@ def predict(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Image files, or folders of them.")],
 ) -> None:
     """Print a line for each image: its path, class and confidence, separated by tabs."""
-    from nsganet.workers.data.sources.folders import image_files
+    from nsganet.workers.data.layout.tree import image_files
     from nsganet.workers.model.classifier import load_model
 
     paths = [path for given in images for path in (image_files(given) if given.is_dir() else [str(given)])]

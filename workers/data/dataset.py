@@ -3,27 +3,23 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import psutil
-from numpy.typing import NDArray
 
 from nsganet.genome import InputError
 from nsganet.genome.layers import Pair
 
-from .images import Pixels, stack_images
-from .sources import Part, known_name, open_source
+from .images import stack_images
+from .labels import Labels
+from .loading import Loader, Selection, Split
+from .notes import PassedOver, Reading
+from .scaling import Pixels, ValueType
+from .sources import known_name, open_source
+from .splitting import at_most, count_leaked, first_copies, hold_out, without_leaks
 
-Labels = NDArray[np.int64]
+__all__ = ["Dataset", "Labels", "Split", "load_dataset"]
 
-VALIDATION_SHARE = 0.2
 PAPER_TRAIN_IMAGES = 40_000
-
-
-class Split(NamedTuple):
-    images: Pixels
-    labels: Labels
 
 
 @dataclass(frozen=True)
@@ -34,31 +30,19 @@ class Dataset:
     mean: tuple[float, ...]  # of each channel's bytes in the training split
     deviation: tuple[float, ...]
     mirrorable: bool | None
-    value_range: tuple[float, float]
+    value_range: tuple[float, float]  # the source's values that became 0 and 255
     validation_is_test: bool
+    value_type: ValueType | None = None
+    leaked: int = 0  # validation images that are copies of training images
+    is_own_split: bool = False  # whether the source chose the validation images
+    passed_over: tuple[PassedOver, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.class_names, self.train.images.shape)).encode())
         for array in (*self.train, *self.validation):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
-
-
-class _Selection(NamedTuple):
-    """Some of a part's images. `labels` covers the whole part."""
-
-    part: Part
-    labels: Labels
-    indices: Labels
-
-    def at_most(self, count: int | None, rng: np.random.Generator, setting: str) -> "_Selection":
-        """With the classes in proportion and none left out."""
-        if count is None or count >= len(self.indices):
-            return self
-        ranks, sizes = _class_ranks(self.labels[self.indices], rng)
-        if count < (classes := np.count_nonzero(ranks == 0)):
-            raise InputError(f"{setting} is {count}, fewer than the {classes} classes")
-        return self._replace(indices=np.sort(self.indices[np.argsort(ranks / sizes, kind="stable")[:count]]))
 
 
 def load_dataset(
@@ -69,78 +53,105 @@ def load_dataset(
     split_seed: int = 0,
     paper_split: bool = False,
     final: bool = False,
+    reading: Reading | None = None,
 ) -> Dataset:
     """`paper_split` validates on CIFAR-10's last 10,000 training images. Other data may be sorted, so it is ignored.
 
     With `final`, a test set takes the place of the validation split, whose images join the training.
     """
-    source = open_source(data)
-    rng = np.random.default_rng(split_seed)
-    classes, labels = np.unique(source.train.labels, return_inverse=True)
-    names = tuple(map(str, classes))
-    if len(names) < 2:
-        raise InputError(f"data: at least two classes are needed, but the only one is {names[0]!r}")
-    train = _Selection(source.train, labels, np.arange(len(labels)))
-    test = source.open_test() if final else None
-    more_training = []
-    if test:
-        scored = _whole(test, names, "test")
-        more_training = [_whole(source.validation, names, "validation")] if source.validation and not train_size else []
-    elif source.validation:
-        scored = _whole(source.validation, names, "validation")
-    else:
-        is_papers = paper_split and isinstance(data, str | Path) and known_name(data) == "cifar10"
-        held_out = train.indices >= PAPER_TRAIN_IMAGES if is_papers else _hold_out(labels, names, rng)
-        train, scored = (train._replace(indices=train.indices[chosen]) for chosen in (~held_out, held_out))
-    if val_size is None and train_size is not None and not final:
-        val_size = max(train_size, 1000, len(names))  # or validation would take longer than training
-    selections = [
-        train.at_most(train_size, rng, "train-size"),
-        *more_training,
-        scored.at_most(val_size, rng, "val-size"),
-    ]
-
-    size = image_size or source.train.size
-    count = sum(len(selection.indices) for selection in selections)
-    _check_memory(count, size)
-    images = stack_images([selection.part.read(selection.indices, size) for selection in selections])
-    labels = np.concatenate([selection.labels[selection.indices] for selection in selections])
-    cut = count - len(selections[-1].indices)
-    splits = Split(images[:cut], labels[:cut]), Split(images[cut:], labels[cut:])
-    return Dataset(*splits, names, *_statistics(images[:cut]), source.mirrorable, source.train.value_range, bool(test))
+    reading = reading or Reading()
+    loader = Loader(open_source(data, reading), reading, image_size)
+    if not final:
+        val_size = val_size or usual_val_size(train_size, len(loader.names))
+    splitter = Splitter(loader, train_size, val_size, split_seed, paper_split and is_cifar10(data))
+    return (splitter.with_test() if final else None) or splitter.with_validation()
 
 
-def _whole(part: Part, names: tuple[str, ...], role: str) -> _Selection:
-    number = {name: index for index, name in enumerate(names)}
-    try:
-        return _Selection(part, np.array([number[str(label)] for label in part.labels]), np.arange(len(part.labels)))
-    except KeyError as error:
-        raise InputError(f"data: the {role} class {error} has no training images") from error
+def usual_val_size(train_size: int | None, classes: int) -> int | None:
+    """So that validation doesn't take longer than training."""
+    return train_size and max(train_size, 1000, classes)
 
 
-def _class_ranks(labels: Labels, rng: np.random.Generator) -> tuple[Labels, Labels]:
-    """For each image: its place in a shuffle of its class, and the size of that class."""
-    order = np.lexsort((rng.random(len(labels)), labels))
-    counts = np.bincount(labels)
-    ranks = np.empty_like(labels)
-    ranks[order] = np.arange(len(labels)) - (counts.cumsum() - counts)[labels[order]]
-    return ranks, counts[labels]
+def is_cifar10(data: object) -> bool:
+    return isinstance(data, str | Path) and known_name(data) == "cifar10"
 
 
-def _hold_out(labels: Labels, names: tuple[str, ...], rng: np.random.Generator) -> NDArray[np.bool_]:
-    ranks, sizes = _class_ranks(labels, rng)
-    if sizes.min() < 2:
-        name = names[labels[sizes.argmin()]]
-        raise InputError(f"data: the class {name!r} has one image, too few to split into training and validation")
-    return np.asarray(ranks < np.maximum(1, np.round(sizes * VALIDATION_SHARE)))
+class Splitter:
+    def __init__(self, loader: Loader, train_size: int | None, val_size: int | None, seed: int, is_papers: bool):
+        self._loader, self._seed, self._is_papers = loader, seed, is_papers
+        self._train_size, self._val_size = train_size, val_size
+        self._train, self._validation = loader.training(), loader.validation()
 
+    def with_test(self) -> Dataset | None:
+        """None if there is no test set that can be used."""
+        if (test := self._loader.test()) is None:
+            return None
+        train, test = self._subsampled(self._train, test, np.random.default_rng(self._seed))
+        more = [self._validation] if self._validation and not self._train_size else []
+        trained = self._loader.read([train, *more])
+        scored = self._loader.read_test(test)
+        return self._joined([*trained, scored], is_test=True) if scored else None
 
-def _check_memory(count: int, size: Pair) -> None:
-    needed, limit = count * size[0] * size[1] * 3, psutil.virtual_memory().total // 4
-    if needed > limit:
-        raise InputError(
-            f"data: {count:,} images of {size[0]}x{size[1]} pixels need {needed / 2**30:.1f} GiB, more than a quarter "
-            "of this machine's memory: lower image-size or train-size"
+    def with_validation(self) -> Dataset:
+        rng = np.random.default_rng(self._seed)
+        if self._validation:
+            return self._joined(self._loader.read(list(self._subsampled(self._train, self._validation, rng))))
+        part, labels, indices = self._train
+        held = indices >= PAPER_TRAIN_IMAGES if self._is_papers else hold_out(labels[indices], self._loader.names, rng)
+        train, scored = (Selection(part, labels, indices[side]) for side in (~held, held))
+        train, scored = self._subsampled(train, scored, rng)
+        [both] = self._loader.read([Selection(part, labels, np.concatenate([train.indices, scored.indices]))])
+        cut = len(train.indices)
+        leaked = count_leaked(firsts := first_copies(both.images), np.arange(len(firsts)) >= cut)
+        if leaked and not self._is_papers and not self._loader.reading.format_1:
+            return self._mended(both, firsts, cut, rng)
+        return self._dataset(both, cut, leaked, is_own_split=self._is_papers)
+
+    def _subsampled(self, train: Selection, scored: Selection, rng: np.random.Generator) -> tuple[Selection, Selection]:
+        return (
+            train._replace(indices=at_most(train.indices, train.labels, self._train_size, rng, "train-size")),
+            scored._replace(indices=at_most(scored.indices, scored.labels, self._val_size, rng, "val-size")),
+        )
+
+    def _mended(self, both: Split, firsts: Labels, cut: int, rng: np.random.Generator) -> Dataset:
+        held = without_leaks(firsts, both.labels, np.arange(len(firsts)) >= cut, rng)
+        for side in (~held, held):
+            counts = np.bincount(both.labels[side], minlength=len(self._loader.names))
+            if not counts.all():
+                raise InputError(
+                    f"data: the images of the class {self._loader.names[counts.argmin()]!r} are copies of one "
+                    "picture or of another class's, so they can't be split into training and validation"
+                )
+        train = at_most(np.flatnonzero(~held), both.labels, self._train_size, rng, "train-size")
+        scored = at_most(np.flatnonzero(held), both.labels, self._val_size, rng, "val-size")
+        order = np.concatenate([train, scored])
+        copies = np.count_nonzero(firsts != np.arange(len(firsts)))
+        self._loader.remarks.append(f"{copies:,} extra copies of pictures, each kept on one side of the split")
+        return self._dataset(Split(both.images[order], both.labels[order]), len(train), leaked=0, is_own_split=False)
+
+    def _joined(self, splits: list[Split], is_test: bool = False) -> Dataset:
+        """The last is scored."""
+        both = Split(stack_images([each.images for each in splits]), np.concatenate([each.labels for each in splits]))
+        cut = len(both.labels) - len(splits[-1].labels)
+        leaked = count_leaked(first_copies(both.images), np.arange(len(both.labels)) >= cut)
+        return self._dataset(both, cut, leaked, is_own_split=True, is_test=is_test)
+
+    def _dataset(self, both: Split, cut: int, leaked: int, is_own_split: bool, is_test: bool = False) -> Dataset:
+        loader, (images, labels) = self._loader, both
+        assert loader.scaling.value_range is not None
+        return Dataset(
+            Split(images[:cut], labels[:cut]),
+            Split(images[cut:], labels[cut:]),
+            loader.names,
+            *_statistics(images[:cut]),
+            loader.source.mirrorable,
+            loader.scaling.value_range,
+            is_test,
+            loader.scaling.value_type,
+            leaked,
+            is_own_split,
+            tuple(loader.passed_over),
+            tuple(loader.remarks),
         )
 
 

@@ -25,6 +25,7 @@ class ModelCard(BaseModel):
     mean: tuple[float, ...]  # of each channel, for pixels from 0 to 1
     deviation: tuple[float, ...]
     value_range: tuple[float, float]  # the data's values that became 0 and 1
+    value_type: Literal["8-bit", "integer", "float"] | None = None  # of those values; format 1 has none
     data_fingerprint: str
     settings: dict[str, Any]
     recipe: Recipe | None = None  # as resolved from the settings and the data; format 1 has none

@@ -5,16 +5,20 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from nsganet.genome import InputError, plan_network, read_architecture
-from nsganet.workers.data.images import read_images, with_channels
+from nsganet.workers.data.decoding import UnreadableImage
+from nsganet.workers.data.notes import PassedOver, UnreadableFiles
+from nsganet.workers.data.scaling import Pixels
 from nsganet.workers.network.modules import Network
 
 from .card import WEIGHTS, ModelCard, read_card
+from .inputs import read_for_model
 
 _BATCH_SIZE = 64
 
@@ -44,17 +48,30 @@ class Model(nn.Module):
 
     def preprocess(self, paths: Iterable[str | Path]) -> Tensor:
         """Image files as the training read them."""
-        scaffold = self.card.scaffold
-        pixels = with_channels(read_images(list(map(str, paths)), scaffold.image_size), scaffold.in_channels)
-        return torch.tensor(pixels, device=self.mean.device).permute(0, 3, 1, 2) / 255
+        return self._as_tensor([read_for_model(str(path), self.card) for path in paths])
 
     def predict(self, paths: Iterable[str | Path]) -> Iterator[Prediction]:
-        remaining = iter(paths)
+        """Files that can't be read are named together, after the answers for all the others."""
+        remaining, unreadable = map(str, paths), []
         while batch := list(islice(remaining, _BATCH_SIZE)):
+            readable, images = [], []
+            for path in batch:
+                try:
+                    images.append(read_for_model(path, self.card))
+                    readable.append(path)
+                except UnreadableImage as error:
+                    unreadable.append(PassedOver(path, error.reason))
+            if not images:
+                continue
             with torch.no_grad():
-                confidences, classes = self(self.preprocess(batch)).softmax(1).max(1)
-            for path, index, confidence in zip(batch, classes.tolist(), confidences.tolist(), strict=True):
-                yield Prediction(str(path), self.class_names[index], confidence)
+                confidences, classes = self(self._as_tensor(images)).softmax(1).max(1)
+            for path, index, confidence in zip(readable, classes.tolist(), confidences.tolist(), strict=True):
+                yield Prediction(path, self.class_names[index], confidence)
+        if unreadable:
+            raise UnreadableFiles(unreadable, most=None)
+
+    def _as_tensor(self, images: list[Pixels]) -> Tensor:
+        return torch.tensor(np.stack(images), device=self.mean.device).permute(0, 3, 1, 2) / 255
 
 
 def load_model(folder: str | Path) -> Model:

@@ -46,6 +46,10 @@ def export_model(model: Model, kind: ExportFormat) -> Export:
         )
 
 
+def _metadata(model: Model) -> dict[str, str]:
+    return {"class_names": json.dumps(model.class_names), "value_range": json.dumps(model.card.value_range)}
+
+
 def _as_onnx(model: Model, example: Tensor) -> tuple[bytes, _Runner]:
     import onnxruntime
 
@@ -60,7 +64,7 @@ def _as_onnx(model: Model, example: Tensor) -> tuple[bytes, _Runner]:
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of this machine
-    program.model.metadata_props["class_names"] = json.dumps(model.class_names)
+    program.model.metadata_props.update(_metadata(model))
     content = program.model_proto.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     return content, lambda images: torch.from_numpy(session.run(None, {"images": images.numpy()})[0])
@@ -71,5 +75,5 @@ def _as_program(model: Model, example: Tensor) -> tuple[bytes, _Runner]:
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
     file = io.BytesIO()
-    torch.export.save(program, file, extra_files={"class_names.json": json.dumps(model.class_names)})
+    torch.export.save(program, file, extra_files={f"{name}.json": text for name, text in _metadata(model).items()})
     return file.getvalue(), torch.export.load(io.BytesIO(file.getvalue())).module()

@@ -1,97 +1,80 @@
-"""Images that arrive as arrays: .npz files and torch Datasets."""
+"""Images that are already in memory."""
 
-import zipfile
-import zlib
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
-from PIL import Image
 
 from nsganet.genome import InputError
 from nsganet.genome.layers import Pair
-from nsganet.workers.data.images import Pixels, resize_images, stack_images, to_grey_or_rgb
+from nsganet.workers.data.images import resize_images, stack_images
+from nsganet.workers.data.scaling import Scaling, is_flattened, to_bytes, value_type
+from nsganet.workers.data.strays import Range, Values, extent, sample_of, whole_extent
 
-from .base import Part, Source
+from .base import CHECKED_IMAGES, Decoded, Indices, Part, check_memory
 
-# Keys of images and labels, in Keras's style and MedMNIST's.
-_TRAIN_KEYS = (("x_train", "y_train"), ("train_images", "train_labels"), ("images", "labels"), ("x", "y"))
-_VALIDATION_KEYS = (("x_val", "y_val"), ("x_valid", "y_valid"), ("val_images", "val_labels"))
-_TEST_KEYS = (("x_test", "y_test"), ("test_images", "test_labels"))
-
-
-def open_npz(path: Path) -> Source:
-    if not zipfile.is_zipfile(path):
-        raise InputError(f"data: {path} is neither a folder nor a whole .npz file")
-    train = _npz_part(path, _TRAIN_KEYS)
-    if train is None:
-        expected = ", or ".join(" and ".join(pair) for pair in _TRAIN_KEYS)
-        with np.load(path, allow_pickle=False) as archive:
-            raise InputError(f"data: {path} needs the arrays {expected}, but has {', '.join(archive.files) or 'none'}")
-    scaled_alike = partial(_npz_part, path, value_range=train.value_range)
-    return Source(train, scaled_alike(_VALIDATION_KEYS), open_test=lambda: scaled_alike(_TEST_KEYS))
+_SAMPLED_VALUES = 2**18
+_CHUNK_VALUES = 2**22  # converted at once
 
 
-def _npz_part(
-    path: Path, names: tuple[tuple[str, str], ...], value_range: tuple[float, float] | None = None
-) -> Part | None:
-    with np.load(path, allow_pickle=False) as archive:
-        keys = {key.lower(): key for key in archive.files}
-
-        def array(key: str) -> NDArray[Any]:
-            try:
-                if archive.zip.getinfo(f"{keys[key]}.npy").file_size > psutil.virtual_memory().total // 2:
-                    raise ValueError("it is larger than half of this machine's memory, so save a part of it")
-                return np.asarray(archive[keys[key]])
-            except (ValueError, KeyError, OSError, zipfile.BadZipFile, zlib.error) as error:
-                raise InputError(f"data: can't read {keys[key]} in {path}: {error}") from error
-
-        found = ((array(x), array(y)) for x, y in names if x in keys and y in keys)
-        return next((part_from_arrays(images, labels, str(path), value_range) for images, labels in found), None)
-
-
-def open_torch_dataset(dataset: Any) -> Source:
-    try:
-        items = (dataset[i] for i in range(len(dataset))) if hasattr(dataset, "__len__") else iter(dataset)
-        pairs = [
-            (np.asarray(to_grey_or_rgb(image) if isinstance(image, Image.Image) else image), np.asarray(label))
-            for image, label, *_ in items
-        ]
-        images, labels = [image for image, _ in pairs], np.array([label for _, label in pairs])
-    except (TypeError, ValueError) as error:
-        raise InputError(f"data: expected a name, a path or a Dataset of (image, label) pairs: {error}") from error
-    if len({image.shape for image in images}) <= 1:
-        return Source(part_from_arrays(np.array(images), labels, "the Dataset"))
-    value_range = _value_range(np.array([(image.min(), image.max()) for image in images]), "the Dataset")
-    singles = [_to_bytes(_channels_last(image[None], "the Dataset"), value_range) for image in images]
-
-    def read(indices: NDArray[np.int64], size: Pair) -> Pixels:
-        return stack_images([resize_images(singles[index], size) for index in indices])
-
-    return Source(Part(_class_labels(labels, len(singles), "the Dataset"), singles[0].shape[1:3], read, value_range))
-
-
-def part_from_arrays(
-    images: NDArray[Any], labels: NDArray[Any], name: str, value_range: tuple[float, float] | None = None
-) -> Part:
+def part_from_arrays(images: Values, labels: NDArray[Any], name: str) -> Part:
     images = _channels_last(images, name)
-    own_range = _value_range(images, name)
-    value_range = value_range or own_range
+    step = max(1, _CHUNK_VALUES // images[0].size)
 
-    def read(indices: NDArray[np.int64], size: Pair) -> Pixels:
-        return resize_images(_to_bytes(images[indices], value_range), size)
+    def read(indices: Indices, size: Pair, scaling: Scaling) -> Decoded:
+        check_memory(len(indices), size, images.shape[3])
+        chunks = [images[start : start + step] for start in range(0, len(images), step)]
+        scaling, values = _fitted(scaling, chunks, name)
+        # Arrays of another type than the training's are on another scale only if they are 8-bit.
+        value_range = scaling.range_for(images) if values is None else scaling.value_range
+        assert value_range is not None
+        result = np.empty((len(indices), *size, images.shape[3]), np.uint8)
+        for start in range(0, len(indices), step):
+            chosen = images[indices[start : start + step]]
+            result[start : start + step] = resize_images(to_bytes(chosen, value_range), size)
+        checked = list(images[:: len(images) // CHECKED_IMAGES + 1]) if values else []
+        blank = sum(is_flattened(image, value_range) for image in checked)
+        return Decoded(result, scaling, values, blank / max(len(checked), 1))
 
-    return Part(_class_labels(labels, len(images), name), images.shape[1:3], read, value_range)
+    return Part(_class_labels(labels, len(images), name), lambda: images.shape[1:3], read, name)
 
 
-def _channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
+def part_from_list(images: list[Values], labels: NDArray[Any], name: str) -> Part:
+    """The images may differ in size and type."""
+    if len({(image.shape, image.dtype == np.uint8) for image in images}) <= 1:
+        return part_from_arrays(np.array(images), labels, name)
+    singles = [_channels_last(image[None], name) for image in images]
+
+    def read(indices: Indices, size: Pair, scaling: Scaling) -> Decoded:
+        check_memory(len(indices), size, singles[0].shape[3])
+        scaling, values = _fitted(scaling, [each for each in singles if each.dtype != np.uint8] or singles, name)
+        chosen = [singles[index] for index in indices]
+        result = stack_images([resize_images(to_bytes(image, scaling.range_for(image)), size) for image in chosen])
+        checked = chosen[:: len(chosen) // CHECKED_IMAGES + 1]
+        blank = sum(is_flattened(image, scaling.range_for(image)) for image in checked if image.dtype != np.uint8)
+        return Decoded(result, scaling, values, blank / len(checked))
+
+    return Part(_class_labels(labels, len(singles), name), lambda: singles[0].shape[1:3], read, name)
+
+
+def _fitted(scaling: Scaling, chunks: Sequence[Values], name: str) -> tuple[Scaling, Range | None]:
+    """The scaling, and the extent of the values unless they are 8-bit."""
+    sample = np.concatenate([sample_of(chunk, _SAMPLED_VALUES // len(chunks) + 1) for chunk in chunks])
+    is_8_bit = value_type(sample) == "8-bit"
+    values = whole_extent(chunks) if is_8_bit or scaling.format_1 else extent(chunks, sample)
+    if values is None:
+        raise InputError(f"data: the images of {name} hold only NaN or infinite values")
+    return scaling if scaling.value_type else scaling.fitted(sample, values), None if is_8_bit else values
+
+
+def _channels_last(images: Values, name: str) -> Values:
     if images.ndim not in (3, 4) or images.size == 0:
         raise InputError(
             f"data: the images of {name} have the shape {images.shape}, not (N, H, W), (N, H, W, C) or (N, C, H, W)"
         )
+    if images.dtype.kind not in "buif":
+        raise InputError(f"data: the images of {name} must hold numbers, not {images.dtype}")
     if images.ndim == 3:
         return images[..., None]
     _, first, middle, last = images.shape
@@ -100,39 +83,18 @@ def _channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
     return images.transpose(0, 2, 3, 1) if channels_first else images
 
 
-def _value_range(images: NDArray[Any], name: str) -> tuple[float, float]:
-    """The values that become 0 and 255."""
-    if images.dtype.kind not in "buif" or images.size == 0:
-        raise InputError(f"data: the images of {name} must hold numbers, not {images.dtype} of shape {images.shape}")
-    if images.dtype == np.uint8:
-        return 0, 255
-    low, high = float(images.min()), float(images.max())
-    if not np.isfinite([low, high]).all():
-        raise InputError(f"data: the images of {name} hold NaN or infinite values")
-    if low >= 0 and high <= 1:
-        return 0, 1
-    if low >= 0 and high <= 255 and (high > 64 or low == high):
-        return 0, 255
-    return low, max(high, low + 1e-12)
-
-
-def _to_bytes(images: NDArray[Any], value_range: tuple[float, float]) -> Pixels:
-    if images.dtype == np.uint8 and value_range == (0, 255):
-        return np.ascontiguousarray(images)
-    low, high = value_range
-    scaled = (images.astype(np.float32) - low) * (255 / (high - low))
-    return np.ascontiguousarray(scaled.round().clip(0, 255), np.uint8)
-
-
 def _class_labels(labels: NDArray[Any], count: int, name: str) -> NDArray[Any]:
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
-    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all():
+        if (labels.sum(axis=1) != 1).any():
+            raise InputError(f"data: some images of {name} have several labels or none, and each needs exactly one")
         labels = labels.argmax(axis=1)
     if labels.shape != (count,):
         raise InputError(f"data: {name} has {count} images and needs one label for each, not the shape {labels.shape}")
+    is_fraction = labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all()
+    if is_fraction or labels.dtype.kind not in "buifSU":
+        raise InputError(f"data: the labels of {name} must be whole numbers or names")
     if labels.dtype.kind == "f":
-        if not (np.isfinite(labels) & (labels == labels.round())).all():
-            raise InputError(f"data: the labels of {name} must be whole numbers or names")
         return labels.astype(np.int64)
     return np.char.decode(labels, "utf-8", "replace") if labels.dtype.kind == "S" else labels

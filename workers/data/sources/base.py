@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,25 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
+from nsganet.genome import InputError
 from nsganet.genome.layers import Pair
-from nsganet.workers.data.images import Pixels
+from nsganet.workers.data.notes import PassedOver
+from nsganet.workers.data.scaling import Pixels, Scaling
+from nsganet.workers.data.strays import Range
+from nsganet.workers.host import memory_limit
+
+Indices = NDArray[np.int64]
+
+CHECKED_IMAGES = 64  # how many of a part's images are checked for coming out blank
+
+
+@dataclass(frozen=True)
+class Decoded:
+    images: Pixels  # black where a file was unreadable
+    scaling: Scaling
+    extent: Range | None = None  # of the source's values, unless they are 8-bit or on a full scale of their own
+    blank_share: float = 0  # of the images, which show something but came out blank
+    unreadable: dict[int, PassedOver] = field(default_factory=dict)  # by place in `images`
 
 
 @dataclass(frozen=True)
@@ -19,9 +36,9 @@ class Part:
     """Labelled images, of which only those that a run uses are read."""
 
     labels: NDArray[Any]
-    size: Pair  # used unless the settings give one
-    read: Callable[[NDArray[np.int64], Pair], Pixels]
-    value_range: tuple[float, float] = (0, 255)  # the source's values that became 0 and 255
+    size: Callable[[], Pair]  # used unless the settings give one
+    read: Callable[[Indices, Pair, Scaling], Decoded]  # fits a scaling that has no value type yet
+    name: str
 
 
 @dataclass(frozen=True)
@@ -29,8 +46,18 @@ class Source:
     train: Part
     validation: Part | None = None
     mirrorable: bool | None = None  # whether a horizontal flip keeps an image's class; None when unknown
-    open_test: Callable[[], Part | None] = lambda: None  # only final training calls it
+    open_test: Callable[[], Part | PassedOver | None] = lambda: None  # a search never calls it
+    passed_over: tuple[PassedOver, ...] = ()
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("NSGANET_CACHE") or platformdirs.user_cache_path("nsganet"))
+
+
+def check_memory(count: int, size: Pair, channels: int = 3) -> None:
+    needed = count * size[0] * size[1] * max(channels, 3)
+    if needed > memory_limit() // 4:
+        raise InputError(
+            f"data: {count:,} images of {size[0]}x{size[1]} pixels need {needed / 2**30:.1f} GiB, more than a quarter "
+            "of this machine's memory: lower image-size or train-size"
+        )

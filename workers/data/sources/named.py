@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nsganet.genome import InputError
+from nsganet.workers.data.layout.tree import holds_data
 
 from .arrays import part_from_arrays
 from .base import Part, Source, cache_folder
@@ -24,10 +25,12 @@ NAMES = ("digits", *_TORCHVISION)
 
 
 def known_name(data: str | Path) -> str | None:
-    """The data set that `data` names, however it is spelled. A folder of that name wins."""
+    """The data set that `data` names, however it is spelled. A folder of that name wins if it holds data."""
     spelled = re.sub(r"[-_ ]", "", str(data).lower())
     name = next((name for name in NAMES if name.replace("-", "") == spelled), None)
-    return None if name is None or isinstance(data, Path) or Path(data).exists() else name
+    if name is None or isinstance(data, Path):
+        return None
+    return None if holds_data(Path(data)) else name
 
 
 def open_named(name: str) -> Source:

@@ -64,6 +64,7 @@ def test_what_is_left_out_is_named(folders, left_out, final, tmp_path):
         ("mask", "no_mask"),
         ("test_tube", "train_station", "zoo"),
         ("A", "a"),
+        ("invalid", "valid"),
         ("class_1", "class_2"),
         ("-1", "1"),
     ],

@@ -31,6 +31,7 @@ def assert_right_labels(dataset, total=10, names=NAMES):
         ",path,class_id,class_name,camera\n" + rows("{third},/kaggle/input/images/{i}.png,{oak},{name},{third}"),
         "filename, elm, oak, Unlabeled\n" + rows("{i}.png, {elm}, {oak}, 0"),
         "image,elm,oak,age\n" + rows("{i},{elm}.0,{oak}.0,{third}"),
+        "file,elm,oak\n" + rows("{i}.png,{elm}E+00,{oak}E+00") + "Total,5,5\n",
         "file,tree\n" + rows("{i}.png,{name}") + "3.png,Oak \n",
     ],
 )
@@ -69,6 +70,17 @@ def test_a_table_in_each_split_or_a_column_of_splits(tmp_path):
         assert len(final.validation.labels) == 4
 
 
+def test_tables_split_class_folders_whose_files_have_the_same_names(tmp_path):
+    for label, name in enumerate(NAMES):
+        for index in range(5):
+            picture(tmp_path / name / f"{index}.png", label)
+    for split, indices in (("train", "012"), ("validation", "3"), ("test", "4")):
+        lines = [f"{name}/{index}.png,{NAMES.index(name)},{name}" for name in NAMES for index in indices]
+        (tmp_path / f"{split}.csv").write_text("\n".join(["Filename,Label,ClassName", *lines]))
+    assert_right_labels(load(tmp_path), 8)
+    assert load(tmp_path, final=True).validation.labels.tolist() == [0, 1]
+
+
 def test_tiny_imagenets_validation_table(tmp_path):
     fill(tmp_path, "train/elm/images", "train/oak/images", "val/images", "test/images", count=6)
     (tmp_path / "val/val_annotations.txt").write_text(rows("{i}.png\t{name}\t{third}\t0\t{third}\t9", 6))
@@ -92,6 +104,7 @@ def test_rows_without_files_or_labels_and_files_without_rows_are_named(tmp_path)
         ("file,elm,oak,old\n" + rows("{i}.png,{elm},{oak},{oak}"), "several labels", {"label_column": "elm,oak"}),
         ("file,label\n" + rows("{i}.png,{name}") + "11.png,elm oak\n", "several labels", None),
         ("file,label\n" + rows("{i}.png,{name}") + "1.png,elm\n", "1.png is both", None),
+        ("file,elm,oak,yew\n" + rows("{i}.png,{elm},{oak},0") + "11.png,0,0,x\n", "yew in .* holds 'x'", None),
         ("file,label\n" + rows("{i}.png,0.{i}5"), "measurement", None),
         ("file,label\n" + rows("{i}.png,{name}") + "11.png,oak, red\n", "2 columns, but more", None),
         ("file,label\n" + rows("x{i}.png,{name}"), r"no labels.*a\.csv", None),

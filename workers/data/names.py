@@ -42,7 +42,7 @@ def is_plain_role(name: str) -> bool:
 def class_key(name: str) -> str:
     """The same for two spellings of one class. Short words keep their case, since `a` and `A` are two letters."""
     parts = re.split(r"\s+|(?<=\w)[_-](?=\w)", unicodedata.normalize("NFC", name).strip())
-    return " ".join(part.casefold() if len(part) > 2 else part for part in parts)
+    return " ".join(unicodedata.normalize("NFKC", part).casefold() if len(part) > 2 else part for part in parts)
 
 
 def commonest_spellings(counts: Mapping[str, int]) -> dict[str, str]:

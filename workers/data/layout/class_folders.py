@@ -113,6 +113,8 @@ class _Reader:
                 raise InputError(f"data: {each.path} has splits of its own, so it is no class: give it as the data")
         named = [each for each in classes if role_of(each.name)]
         like_splits = [each for each in named if is_split_name(each.name) or self._has_twin(each, named)]
+        if "invalid" in keys:
+            like_splits = [each for each in like_splits if each.name.lower() != "valid"]
         others = [each for each in classes if each not in like_splits and not says_nothing(each.name)]
         if like_splits and not others:
             self._refuse_unlabelled(folder, like_splits)

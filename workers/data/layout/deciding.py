@@ -80,6 +80,8 @@ def _folders_or_tables(root: Folder, by_folders: Contents, tables: list[str], re
             f"data: the classes may be the folders {listed(sorted(classes), 6)}, or the labels in "
             f"{by_tables.tables[0]}: give that table as the data, or add --layout {layout} to go by the folders"
         )
+    if by_tables and len(by_tables.splits) > 1 and not by_folders.has_split_folders and not reading.format_1:
+        return by_tables  # which also say what the splits are
     if Role.VALIDATION not in by_folders.splits and not reading.format_1:
         _add_validation_table(root, by_folders, tables, reading)
     return by_folders

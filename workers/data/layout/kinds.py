@@ -40,17 +40,18 @@ def drop_masks(root: Folder, passed_over: list[PassedOver]) -> None:
     """Masks are known by what lies beside them, since `mask` and `no_mask` are classes."""
     for folder in root.walk():
         siblings = folder.folders
-        names = {tuple(words(sibling.name)) for sibling in siblings}
+        names = {tuple(words(sibling.name)): sibling for sibling in siblings}
         has_images_folder = any(name and _IMAGES & set(name) and not _MASKS_BESIDE_IMAGES & set(name) for name in names)
         has_images = len(folder.entries) > 2 * len(siblings)
         dropped: list[str | Folder] = []
         for sibling in siblings:
             name = words(sibling.name)
-            is_twin = bool(name[1:]) and name[-1] in _MASKS and tuple(name[:-1]) in names
+            twin = names.get(tuple(name[:-1])) if name[1:] and name[-1] in _MASKS else None
+            is_twin = twin is not None and len(twin.images()) == len(sibling.images())
             if is_twin or (has_images and sibling.name.lower() in _MASKS):
                 dropped.append(sibling)
             elif has_images_folder and _MASKS_BESIDE_IMAGES & set(name):
-                dropped += [sibling] if _is_only_masks(name, names) else []
+                dropped += [sibling] if _is_only_masks(name, set(names)) else []
         passed_over += [PassedOver(each.path, "masks or thumbnails") for each in dropped if isinstance(each, Folder)]
         files = _mask_files(folder.loose_images)
         passed_over += [PassedOver(path, "masks or thumbnails") for path in files]

@@ -14,6 +14,8 @@ from nsganet.workers.data.names import Role, role_of
 from .kinds import is_split_name
 from .tree import IMAGE_SUFFIXES, Folder
 
+_NUMBER = re.compile(r"0*(\d+)(?:\.0+)?")  # spreadsheets drop leading zeros, and pandas adds .0
+
 
 def is_file_name(cell: str) -> bool:
     return cell.lower().endswith(IMAGE_SUFFIXES)
@@ -25,6 +27,17 @@ def _parts(path: str) -> list[str]:
 
 def _stem(name: str) -> str:
     return name.rpartition(".")[0] if is_file_name(name) else name
+
+
+def _key(cell: str) -> str:
+    stem = _stem(_parts(cell)[-1]).casefold()
+    number = _NUMBER.fullmatch(stem)
+    return number[1] if number else stem
+
+
+@cache
+def _split_named(name: str) -> Role | None:
+    return role_of(name) if is_split_name(name) else None
 
 
 @cache
@@ -39,16 +52,17 @@ class ImageIndex:
         self._root = root.path
         self.paths = root.images()
         self._by_key: dict[str, list[str]] = defaultdict(list)
-        for path in self.paths:
-            self._by_key[self.key(path)].append(path)
-        self._roles = set(map(self.role, self.paths))
+        self._by_folder: dict[tuple[str, str], list[str]] = defaultdict(list)  # every class may have a 1.png
+        self._roles: set[Role | None] = set()
+        self.key = cache(_key)
+        for folder in root.walk():
+            name, paths = _parts(folder.name)[-1].casefold(), folder.loose_images
+            self._roles.update(map(self.role, paths[:1]))
+            for path in paths:
+                key = self.key(path.rpartition(os.sep)[2])
+                self._by_key[key].append(path)
+                self._by_folder[name, key].append(path)
         self._folders = {folder.path for folder in root.walk() if folder.entries}
-
-    @staticmethod
-    def key(cell: str) -> str:
-        stem = _stem(_parts(cell)[-1]).casefold()
-        number = re.fullmatch(r"0*(\d+)(?:\.0+)?", stem)  # spreadsheets drop leading zeros, and pandas adds .0
-        return number[1] if number else stem
 
     def knows(self, cell: str) -> bool:
         return self.key(cell) in self._by_key
@@ -58,12 +72,12 @@ class ImageIndex:
         return _role_in(path.removeprefix(self._root).rpartition(os.sep)[0])
 
     def find(self, cell: str, table: str, role: Role | None) -> str | None:
-        found = self._by_key.get(self.key(cell), [])
-        home, wanted = table.rpartition(os.sep)[0], _parts(cell)
+        home, wanted, key = table.rpartition(os.sep)[0], _parts(cell), self.key(cell)
+        found = (wanted[1:] and self._by_folder.get((wanted[-2].casefold(), key))) or self._by_key.get(key, [])
         if home in self._folders:
             found = [path for path in found if path.startswith(home + os.sep)]
         # The splits' folders often have the same file names.
-        folder_role = (role_of(wanted[-2]) if wanted[1:] and is_split_name(wanted[-2]) else None) or role
+        folder_role = _split_named(wanted[-2] if wanted[1:] else "") or role
         if folder_role and folder_role in self._roles:
             found = [path for path in found if self.role(path) in (folder_role, None) or _tail(path, wanted) > 0]
         preferences: list[Callable[[str], int]] = [

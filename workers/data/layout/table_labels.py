@@ -44,12 +44,13 @@ def row_labels(table: Table, label_column: str | None, only_if_named: bool) -> l
     for header in _LABEL_HEADERS:
         if named := [index for index in columns if header.fullmatch(plain(table.header[index]))]:
             return _labels(table, _only(table, named))
-    bits = [index for index, values in columns.items() if {value.lower() for value in values} <= set(_BITS)]
-    if bits[1:] and _has_one_bit_a_row(table, bits):
-        return _one_hot(table, bits)
     # Names, captions and measurements differ in every row.
     repeating = [index for index, values in columns.items() if 1 < len(set(values)) < len(values)]
     repeating = [index for index in repeating if not any(map(is_file_name, columns[index]))]
+    bits = [index for index, values in columns.items() if _is_mostly_bits(values)]
+    has_words = any(any(map(str.isalpha, set(columns[index]))) for index in repeating if index not in bits)
+    if len(bits) > 1 + has_words and _has_one_bit_a_row(table, bits):  # two may only be a yes and a no
+        return _one_hot(table, bits)
     if only_if_named or not repeating:
         return None
     if bits[1:] and set(repeating) <= set(bits):
@@ -62,10 +63,21 @@ def row_labels(table: Table, label_column: str | None, only_if_named: bool) -> l
 
 def _values(table: Table, index: int) -> list[str]:
     column = table.column(index)
-    cleaned = {
-        cell: "" if cell.lower() in _EMPTY else re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", cell) for cell in set(column)
-    }
+    cleaned = {cell: _cleaned(cell) for cell in set(column)}
     return [cleaned[cell] for cell in column]
+
+
+def _cleaned(cell: str) -> str:
+    """Spreadsheets and pandas write the label 1 as 1.0 or 1E+00."""
+    if re.fullmatch(r"-?\d+[.,]0{1,2}|-?\d(\.\d+)?[eE]\+\d\d", cell):
+        number = float(cell.replace(",", "."))
+        return str(int(number)) if number.is_integer() else cell
+    return "" if cell.lower() in _EMPTY else cell
+
+
+def _is_mostly_bits(values: list[str]) -> bool:
+    """One spoiled cell is to be reported, and must not make a class vanish."""
+    return sum(value.lower() in _BITS for value in values) >= 0.85 * len(values)
 
 
 def _only(table: Table, columns: list[int]) -> int:
@@ -96,7 +108,10 @@ def _bits(table: Table, columns: list[int]) -> list[list[int]]:
     values = {index: _values(table, index) for index in columns}
     for index, column in values.items():
         if odd := [value for value in column if value.lower() not in _BITS]:
-            raise InputError(f"label-column: {table.header[index]} in {table.path} holds {odd[0]!r}, not 0 or 1")
+            raise InputError(
+                f"data: {table.header[index]} in {table.path} holds {odd[0]!r}, not 0 or 1: "
+                "mend it, or choose the labels with --label-column"
+            )
     return [[index for index in columns if _BITS[values[index][row].lower()]] for row in range(len(table.rows))]
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ class Table:
     header: list[str]  # 1, 2 and so on if the table has none
     rows: list[list[str]]  # as long as the header
     file_column: int
+    missing: tuple[str, ...] = ()  # the names in rows that were left out, since no image has them
 
     def column(self, index: int) -> list[str]:
         return [row[index] for row in self.rows]
@@ -43,7 +45,9 @@ def plain(title: str) -> str:
 
 def read_table(path: str, images: ImageIndex, file_column: str | None) -> Table | None:
     """None if no column names any of the images."""
-    text = read_text(Path(path))
+    if not images.paths:
+        return None
+    text = unicodedata.normalize("NFC", read_text(Path(path)))
     rows = list(_json_rows(path, text) if path.lower().endswith(".jsonl") else _rows(path, text, images))
     scores = _file_scores(rows, images)
     if not any(scores):
@@ -60,7 +64,8 @@ def read_table(path: str, images: ImageIndex, file_column: str | None) -> Table 
     body = [(row + [""] * width)[:width] for row in body if start is None or row != rows[start]]
     table = Table(path, header, body, best)
     chosen = table.find(file_column, "file-column") if file_column else _file_column(table, scores, images)
-    return Table(path, header, body, chosen)
+    missing = tuple(row[chosen] for row in body if row[chosen] and not images.knows(row[chosen]))
+    return Table(path, header, [row for row in body if images.knows(row[chosen])], chosen, missing)
 
 
 def _rows(path: str, text: str, images: ImageIndex) -> Iterator[list[str]]:
@@ -129,8 +134,7 @@ def _file_column(table: Table, scores: list[int], images: ImageIndex) -> int:
     likely = [index for index, score in enumerate(scores[: len(table.header)]) if 2 * score >= max(scores)]
     best, *others = sorted(likely or [table.file_column], key=merit, reverse=True)
     for other in others:
-        differs = list(map(images.key, table.column(other))) != list(map(images.key, table.column(best)))
-        if differs and merit(other) == merit(best):
+        if merit(other) == merit(best) and any(images.key(row[other]) != images.key(row[best]) for row in table.rows):
             raise InputError(
                 f"data: in {table.path}, both {table.header[best]} and {table.header[other]} may name the files: "
                 "choose with --file-column"

@@ -95,13 +95,13 @@ def _sheet(path: str, images: ImageIndex, reading: Reading, only_if_named: bool)
     labels = row_labels(table, reading.label_column, only_if_named) if table else None
     if table is None or labels is None:
         return None
-    sheet = _Sheet(path, _table_role(path, images), [], [])
+    sheet = _Sheet(path, _table_role(path, images), [], list(table.missing))
     for name, own_role, label in zip(table.column(table.file_column), row_roles(table), labels, strict=True):
         # A column may split the images of one folder.
         file = images.find(name, path, own_role or sheet.role) or (own_role and images.find(name, path, sheet.role))
         if file and label:
             sheet.rows.append(_Row(file, own_role or sheet.role or images.role(file) or Role.TRAIN, label))
-        elif name and not file:
+        elif not file:
             sheet.missing.append(name)
     if len(sheet.missing) > len(sheet.rows) and 2 * len(sheet.rows) < len(images.paths):
         raise InputError(f"data: most of the images in {path} are missing, such as {listed(sheet.missing, 3)}")

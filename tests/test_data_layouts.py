@@ -78,9 +78,11 @@ def test_classes_that_look_like_something_else(names, tmp_path):
     [
         (["bus", "car", "train/old", "train/new"], "--layout splits or", "classes", ("bus", "car", "train")),
         (["bus", "car", "train/old", "train/new"], "--layout splits or", "splits", ("new", "old")),
+        (classes("bus/*", "train/*"), "--layout splits or", "classes", ("bus", "train")),
         (["train", "test"], "no labels", "classes", ("test", "train")),
         (["elm", "oak", "test"], "may be classes", "splits", ("elm", "oak")),
         (classes("colour/*", "grey/*"), "colour, grey, or elm, oak", "classes", ("colour", "grey")),
+        (["trees/elm", "trees/oak", "samples"], "samples doesn't look like", "classes", ("samples", "trees")),
         (["images", "elm"], "doesn't look like a class", "classes", ("elm", "images")),
     ],
 )

@@ -4,44 +4,22 @@ import unicodedata
 from typing import NoReturn
 
 from nsganet.genome import InputError
-from nsganet.workers.data.names import Role, class_key, is_plain_role, listed, role_of
+from nsganet.workers.data.names import Role, is_plain_role, listed, role_of
 from nsganet.workers.data.notes import PassedOver, Reading
 
 from .contents import Contents, Labelled
-from .kinds import is_split_name, is_unlabelled, other_words, says_nothing
+from .kinds import is_split_name, other_words, says_nothing
+from .nesting import class_keys, inner_keys, is_split_beside, labelled_folders, training_folders, unwrapped
 from .tree import ARCHIVE_SUFFIXES, Folder
 
-_NOT_CLASSES = ("images", "imgs", "data", "dataset")
+_NOT_CLASSES = ("images", "imgs", "data", "dataset", "samples", "examples", "assets", "previews", "results", "outputs")
 _OTHER_IMAGES = (".dcm", ".nii", ".npy", ".svg", ".psd", ".exr", ".jxl", ".dng", ".cr2", ".nef", ".fits", ".czi")
 
 
 def label_by_folders(root: Folder, reading: Reading) -> Contents:
     reader = _Reader(reading)
-    reader.read(_unwrapped(root), is_split=False)
+    reader.read(unwrapped(root), is_split=False)
     return reader.contents
-
-
-def _labelled_folders(folder: Folder) -> list[Folder]:
-    return [inner for inner in folder.folders if not is_unlabelled(inner.name)]
-
-
-def _unwrapped(folder: Folder, classes: frozenset[str] = frozenset()) -> Folder:
-    while len(inner := _labelled_folders(folder)) == 1 and inner[0].folders and class_key(inner[0].name) not in classes:
-        folder = inner[0]
-    return folder
-
-
-def _keys(folders: list[Folder]) -> frozenset[str]:
-    return frozenset(class_key(folder.name) for folder in folders)
-
-
-def _inner_keys(folder: Folder, classes: frozenset[str] = frozenset()) -> frozenset[str]:
-    return _keys(_labelled_folders(_unwrapped(folder, classes)))
-
-
-def _training_folders(folder: Folder) -> list[Folder]:
-    """Vehicles have a class called train: a split holds class folders."""
-    return [each for each in folder.folders if role_of(each.name) == Role.TRAIN and len(_inner_keys(each)) > 1]
 
 
 def _names(folders: list[Folder]) -> str:
@@ -54,31 +32,26 @@ class _Reader:
         self.contents = Contents()
 
     def read(self, folder: Folder, is_split: bool) -> None:
-        inner = _labelled_folders(folder)
-        named = [each for each in inner if role_of(each.name)]
-        others = [each for each in inner if not role_of(each.name)]
+        inner = labelled_folders(folder)
+        named = [each for each in inner if is_split_name(each.name)]
+        others = [each for each in inner if not is_split_name(each.name)]
         if self._reading.layout == "classes":
             self._add(Role.TRAIN, folder, folder.folders)
-        elif training := _training_folders(folder):
+        elif training := training_folders(folder):
             self._read_splits(folder, self._only(training), inner, is_split)
         elif is_split:
             self._add(Role.TRAIN, folder, inner)
         elif len(inner) > 1 and all(map(self._holds_flat_splits, inner)):
             self._read_splits_within_classes(folder, inner)
-        elif len(others) == 1 and any(_inner_keys(each) & _inner_keys(others[0]) for each in named):
+        elif len(others) == 1 and any(inner_keys(each) & inner_keys(others[0]) for each in named):
             self._read_splits(folder, others[0], inner, is_split)
         else:
             self._read_classes(folder, inner)
 
     def _read_splits(self, folder: Folder, train: Folder, inner: list[Folder], is_split: bool) -> None:
-        classes = _inner_keys(train)
+        classes = inner_keys(train)
         rest = [each for each in inner if each is not train and not says_nothing(each.name)]
-        splits = [
-            each
-            for each in rest
-            if _inner_keys(each, classes) & classes
-            or (role_of(each.name) and other_words(each.name) in ([], other_words(train.name)))
-        ]
+        splits = [each for each in rest if is_split_beside(each, train)]
         if rest and not splits and (is_split or self._reading.layout != "splits"):
             if is_split:
                 self._add(Role.TRAIN, folder, inner)
@@ -88,28 +61,28 @@ class _Reader:
                 "choose with --layout splits or --layout classes"
             )
         self.contents.has_split_folders = True
-        self.read(_unwrapped(train), is_split=True)
+        self.read(unwrapped(train), is_split=True)
         self._add_scored([each for each in inner if each is not train], classes)
 
     def _add_scored(self, folders: list[Folder], classes: frozenset[str]) -> None:
         for role in (Role.VALIDATION, Role.TEST):
             found = [each for each in folders if role_of(each.name) == role]
             # Validation folders with other classes are a fault to report. A test set must not stop a training.
-            labelled = [each for each in found if _inner_keys(each, classes) & classes]
+            labelled = [each for each in found if inner_keys(each, classes) & classes]
             if role == Role.VALIDATION and not labelled:
-                labelled = [each for each in found if is_split_name(each.name) and len(_inner_keys(each)) > 1]
+                labelled = [each for each in found if is_split_name(each.name) and len(inner_keys(each)) > 1]
             if role == Role.TEST and labelled[1:]:
                 labelled = [each for each in labelled if is_plain_role(each.name)][:1]
             if labelled:
-                split = _unwrapped(self._only(labelled), classes)
-                self._add(role, split, _labelled_folders(split))
+                split = unwrapped(self._only(labelled), classes)
+                self._add(role, split, labelled_folders(split))
 
     def _read_classes(self, folder: Folder, inner: list[Folder]) -> None:
-        keys = _keys(inner)
-        again = [each for each in inner if len(_inner_keys(each) & (keys - _keys([each]))) > 1]
+        keys = class_keys(inner)
+        again = [each for each in inner if len(inner_keys(each) & (keys - class_keys([each]))) > 1]
         classes = [each for each in inner if each not in again]
         for each in classes:
-            if _training_folders(_unwrapped(each)):
+            if training_folders(unwrapped(each)):
                 raise InputError(f"data: {each.path} has splits of its own, so it is no class: give it as the data")
         named = [each for each in classes if role_of(each.name)]
         like_splits = [each for each in named if is_split_name(each.name) or self._has_twin(each, named)]
@@ -122,12 +95,12 @@ class _Reader:
             classes = others
         elif like_splits and {each.name.lower() for each in like_splits} not in ({"train"}, {"train", "test"}):
             self._doubt(f"in {folder.path}, {_names(like_splits)} may be classes, or splits without labels", "splits")
-        elif len(classes) > 1 and len(frozenset.intersection(*map(_inner_keys, classes))) > 1:
-            self._doubt(f"the classes may be {_names(classes)}, or {_names(_unwrapped(classes[0]).folders)} in each")
+        elif len(classes) > 1 and len(frozenset.intersection(*map(inner_keys, classes))) > 1:
+            self._doubt(f"the classes may be {_names(classes)}, or {_names(unwrapped(classes[0]).folders)} in each")
         elif classes[1:] and (vague := [each for each in classes if each.name.lower() in _NOT_CLASSES]):
             self._doubt(f"{vague[0].path} doesn't look like a class")
         self._add(Role.TRAIN, folder, classes)
-        self._add_scored(again, _keys(classes))
+        self._add_scored(again, class_keys(classes))
 
     @staticmethod
     def _has_twin(folder: Folder, named: list[Folder]) -> bool:
@@ -136,10 +109,10 @@ class _Reader:
 
     @staticmethod
     def _holds_flat_splits(folder: Folder) -> bool:
-        inner = _labelled_folders(folder)
+        inner = labelled_folders(folder)
         has_train = any(role_of(each.name) == Role.TRAIN for each in inner)
         are_splits = all(is_split_name(each.name) for each in inner)
-        return has_train and are_splits and not role_of(folder.name) and not _training_folders(folder)
+        return has_train and are_splits and not role_of(folder.name) and not training_folders(folder)
 
     def _read_splits_within_classes(self, folder: Folder, classes: list[Folder]) -> None:
         for role in Role:
@@ -191,6 +164,8 @@ class _Reader:
 
     @staticmethod
     def _refuse_unlabelled(folder: Folder, splits: list[Folder]) -> NoReturn:
+        if not any(role_of(each.name) == Role.TRAIN for each in splits):
+            raise InputError(f"data: {folder.path} has {_names(splits)}, but no training split")
         raise InputError(
             f"data: {_names(splits)} in {folder.path} have no labels: they need a folder for each class, or a table "
             "of labels. If they are the classes, add --layout classes"

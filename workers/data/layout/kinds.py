@@ -7,7 +7,7 @@ from nsganet.workers.data.notes import PassedOver
 
 from .tree import Folder
 
-_IMAGES = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures", "pics"}
+_IMAGES = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures", "pics", "rgb"}
 _NEUTRAL = _IMAGES | {"data", "dataset", "set", "sets", "split", "dir", "folder", "files", "all", "raw", "new", "v"}
 _SHARDS = {"part", "batch", "shard", "chunk", "fold", "jpg", "jpeg", "png", "sample", "samples", "examples"}
 _UNLABELLED = {"pred", "predict", "prediction", "predictions", "inference", "unlabeled", "unlabelled"}

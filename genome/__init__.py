@@ -3,11 +3,14 @@
 from .candidate import Candidate
 from .canonical import canonical
 from .errors import InputError, RunError
-from .genotype import Cell, Genotype
+from .genotype import Cell, Genome, Genotype
+from .network_space import NetworkSpace
 from .operations import OPERATIONS
 from .plan import NetworkPlan, Scaffold, plan_network
-from .space import Genome, SearchSpace, decode, encode
+from .space import SearchSpace, decode, encode
 from .text import Architecture, read_architecture
+
+Space = SearchSpace | NetworkSpace
 
 __all__ = [
     "OPERATIONS",
@@ -18,9 +21,11 @@ __all__ = [
     "Genotype",
     "InputError",
     "NetworkPlan",
+    "NetworkSpace",
     "RunError",
     "Scaffold",
     "SearchSpace",
+    "Space",
     "canonical",
     "decode",
     "encode",

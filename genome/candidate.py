@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from .genotype import Genotype
-from .space import Genome, encode
+from .genotype import Genome, Genotype
 
 
 @dataclass(frozen=True)
@@ -11,12 +10,8 @@ class Candidate:
     """One training. `repeat` counts the earlier trainings of the same architecture, each with its own seed."""
 
     id: int
+    genome: Genome
     genotype: Genotype
     flops: int
     params: int
     repeat: int = 0
-
-    @property
-    def genome(self) -> Genome | None:
-        """Every searched candidate has one. A published cell given to `evaluate` may not."""
-        return encode(self.genotype)

@@ -2,19 +2,18 @@
 
 from functools import lru_cache
 
-from .genotype import CELL_INPUTS
-from .space import Genome
+from .genotype import CELL_INPUTS, Genome
 
 _Block = tuple[int, ...]  # operation, input, operation, input
 
 
 def canonical(genome: Genome) -> Genome:
     half = len(genome) // 2
-    return _canonical_cell(genome[:half]) + _canonical_cell(genome[half:])
+    return canonical_cell(genome[:half]) + canonical_cell(genome[half:])
 
 
 @lru_cache(maxsize=1 << 14)  # offspring often inherit a whole cell
-def _canonical_cell(genes: Genome) -> Genome:
+def canonical_cell(genes: Genome) -> Genome:
     blocks = {CELL_INPUTS + start // 4: genes[start : start + 4] for start in range(0, len(genes), 4)}
     return _smallest_order(blocks, {state: state for state in range(CELL_INPUTS)}, set(genes[1::2]))
 

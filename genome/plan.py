@@ -1,13 +1,16 @@
 """The one plan of a network's layers and shapes. Its cost and its modules are both made from it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from .errors import InputError
 from .genotype import CELL_INPUTS, Cell, Genotype
 from .layers import Chain, Conv, FactorizedReduce, Pair, Shape, chain
-from .operations import NO_OPERATION, OPERATIONS, operation_layers
+from .lean_cells import lean_branches
+from .operations import NO_OPERATION, OPERATIONS, operation_layers, reads_without_relu
+from .sizes import CellSizes, NetworkSizes, Readout
 
 STEM_MULTIPLIER = 3
 SQUEEZE_RATIO = 16
@@ -18,7 +21,7 @@ MAX_CHANNELS = 4096
 
 @dataclass(frozen=True)
 class Scaffold:
-    """All that defines a network besides its two cells."""
+    """All that defines a network besides its genotype, whose own sizes go first."""
 
     channels: int = 16
     layers: int = 8
@@ -49,7 +52,7 @@ class Scaffold:
 class CellPlan(NamedTuple):
     cell: Cell
     inputs: tuple[Chain, Chain]  # bring the outputs of the last two cells to this cell's width
-    branches: list[Chain]
+    branches: Sequence[Chain]
     output: Shape
     squeezed: int  # hidden width of squeeze-and-excitation, 0 without it
 
@@ -60,8 +63,17 @@ class NetworkPlan(NamedTuple):
     cells: list[CellPlan]
     head: Chain  # between the last cell and the global average pool
     relu_before_pool: bool
+    readout: Readout
     flops: int  # multiply-adds of convolution and linear layers, for one image
     params: int
+
+    @property
+    def features(self) -> int:
+        """What the classifier reads."""
+        return _features(self.head.output, self.readout)
+
+    def chains(self) -> list[Chain]:
+        return [self.stem, *(part for cell in self.cells for part in (*cell.inputs, *cell.branches)), self.head]
 
 
 def as_pair(size: int | Pair) -> Pair:
@@ -69,8 +81,12 @@ def as_pair(size: int | Pair) -> Pair:
 
 
 def plan_network(genotype: Genotype, scaffold: Scaffold) -> NetworkPlan:
+    match sizes := genotype.sizes:
+        case NetworkSizes():
+            return _plan_in_network_space(genotype, sizes, scaffold)
+        case CellSizes():
+            scaffold = replace(scaffold, channels=sizes.channels, layers=sizes.layers, image_size=sizes.image_size)
     stem = _stem(scaffold)
-    flops, params = stem.flops, stem.params
     before_last = last = stem.output
     cells = []
     for reduces, channels, after_reduction in _stages(scaffold):
@@ -79,21 +95,64 @@ def plan_network(genotype: Genotype, scaffold: Scaffold) -> NetworkPlan:
         on_inputs, on_blocks, size = _operations(inputs[1].output, reduces)
         branches = [(on_inputs if state < CELL_INPUTS else on_blocks)[name] for name, state in cell.branches]
         output = Shape(channels * len(cell.concat), *size)
-        squeezed = max(output.channels // SQUEEZE_RATIO, 1) if scaffold.se else 0
-        for part in (*inputs, *branches):
+        cells.append(CellPlan(cell, inputs, branches, output, _squeezed(output, scaffold)))
+        before_last, last = last, output
+    return _with_costs(scaffold, stem, cells, _short_chain(last), relu_before_pool=False, readout="mean")
+
+
+def _plan_in_network_space(genotype: Genotype, sizes: NetworkSizes, scaffold: Scaffold) -> NetworkPlan:
+    if scaffold.increment:
+        raise InputError("increment is for the cell space: this network has widths of its own")
+    kernel = max(3, sizes.stem_stride | 1)  # so that it reads every pixel
+    stem_layer = Conv(sizes.widths[0], (kernel, kernel), (sizes.stem_stride,) * 2, norm=True)
+    stem = _short_chain(Shape(scaffold.in_channels, *sizes.image_size), stem_layer)
+    last = stem.output
+    cells: list[CellPlan] = []
+    for stage, (width, depth) in enumerate(zip(sizes.widths, sizes.depths, strict=True)):
+        for reduces in [True] * (stage > 0) + [False] * depth:
+            cell = genotype.reduce if reduces else genotype.normal
+            branches, output = lean_branches(cell, last, width, reduces, genotype.operations, follows_stem=not cells)
+            cells.append(CellPlan(cell, (_short_chain(last),) * 2, branches, output, _squeezed(output, scaffold)))
+            last = output
+    # An inverted bottleneck's narrow output would lose much to a ReLU, so the head reads it as its like would.
+    is_linear = bool(cells) and any(
+        reads_without_relu(name, genotype.operations) for name, _ in cells[-1].cell.branches
+    )
+    head = _short_chain(last, Conv(sizes.head, relu=not is_linear, norm=True)) if sizes.head else _short_chain(last)
+    scaffold = _sized(scaffold, sizes.widths[0], max(len(cells), 1), sizes.image_size)
+    return _with_costs(scaffold, stem, cells, head, relu_before_pool=True, readout=sizes.readout)
+
+
+def _with_costs(
+    scaffold: Scaffold, stem: Chain, cells: list[CellPlan], head: Chain, relu_before_pool: bool, readout: Readout
+) -> NetworkPlan:
+    linear = _features(head.output, readout) * scaffold.classes
+    flops, params = stem.flops + head.flops, stem.params + head.params + scaffold.classes
+    for cell in cells:
+        linear += 2 * cell.squeezed * cell.output.channels
+        for part in (*cell.inputs, *cell.branches):
             flops += part.flops
             params += part.params
-        flops += 2 * squeezed * output.channels
-        params += 2 * squeezed * output.channels
-        cells.append(CellPlan(cell, inputs, branches, output, squeezed))
-        before_last, last = last, output
-    classifier = last.channels * scaffold.classes
-    return NetworkPlan(
-        scaffold, stem, cells, chain(last), False, flops + classifier, params + classifier + scaffold.classes
-    )
+    return NetworkPlan(scaffold, stem, cells, head, relu_before_pool, readout, flops + linear, params + linear)
+
+
+def _features(shape: Shape, readout: Readout) -> int:
+    return shape.channels * shape.height * shape.width if readout == "flat" else shape.channels
+
+
+def _squeezed(output: Shape, scaffold: Scaffold) -> int:
+    return max(output.channels // SQUEEZE_RATIO, 1) if scaffold.se else 0
 
 
 # Genomes share nearly all their parts, so a plan is mostly look-ups in the caches below.
+
+
+_short_chain = lru_cache(maxsize=1 << 13)(chain)
+
+
+@lru_cache(maxsize=4096)
+def _sized(scaffold: Scaffold, channels: int, layers: int, image_size: Pair) -> Scaffold:
+    return replace(scaffold, channels=channels, layers=layers, image_size=image_size)
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,6 @@
-"""The search space: genes, their bounds, and what they decode to."""
+"""The cell space, NSGA-Net's own: genes, their bounds, and what they decode to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .genotype import MAX_BLOCKS, Cell, Genotype
-from .operations import OPERATIONS
+from .genotype import CELL_INPUTS, MAX_BLOCKS, Branch, Cell, Genome, Genotype
+from .operations import NO_OPERATION, OPERATIONS, SKIP
+from .sizes import NetworkSizes
 
-Genome = tuple[int, ...]
 GENES_PER_BLOCK = 8  # two cells, two branches, an operation and an input
 
 
@@ -61,6 +61,47 @@ class SearchSpace:
             if not is_input and OPERATIONS[gene] not in self.ops:
                 raise InputError(f"{where} ({OPERATIONS[gene]}), which is not among the search's ops")
 
+    def decode(self, genome: Genome) -> Genotype:
+        return decode(genome)
+
+    def cheapest(self) -> list[Genome]:
+        """A cell is cheapest as one chain of its cheapest operation, since then it has a single output."""
+        chains = (
+            [gene for block in range(self.blocks) for gene in (OPERATIONS.index(op), block + 1) * 2] for op in self.ops
+        )
+        return [tuple(cell * 2) for cell in chains]
+
+    def shrinking(self, genome: Genome, cheapest: Genome, rng: np.random.Generator) -> Iterator[Genome]:
+        """`genome`, and then ever more of its genes giving way to the cheapest network's."""
+        genes = list(genome)
+        positions = rng.permutation(len(genes))
+        yield genome
+        for position in positions:
+            genes[position] = cheapest[position]
+            yield tuple(genes)
+
+    def nearest(self, genotype: Genotype) -> Genome:
+        """An operation that the search lacks is refused, since no other is near it."""
+        if isinstance(genotype.sizes, NetworkSizes):
+            raise InputError("it is of the network space, and the search is of the cell space")
+        branches = self._nearest_cell("normal", genotype.normal) + self._nearest_cell("reduce", genotype.reduce)
+        return tuple(gene for operation, state in branches for gene in (OPERATIONS.index(operation), state))
+
+    def _nearest_cell(self, name: str, cell: Cell) -> list[Branch]:
+        filler = SKIP if SKIP in self.ops else self.ops[0]
+        branches = []
+        for number, (operation, state) in enumerate(cell.branches[: 2 * self.blocks], 1):
+            if operation != NO_OPERATION and operation not in self.ops:
+                raise InputError(f"{name} branch {number} is {operation}, which is not among the search's ops")
+            branches.append((filler if operation == NO_OPERATION else operation, state))
+        # A genome outputs only the blocks that nothing reads, so spare blocks pass on the other outputs.
+        read = {state for _, state in branches}
+        lost_outputs = [state for state in cell.concat if state in read]
+        while len(branches) < 2 * self.blocks:
+            last_block = CELL_INPUTS + len(branches) // 2 - 1
+            branches += [(filler, lost_outputs.pop(0) if lost_outputs else last_block)] * 2
+        return branches
+
 
 def check_genome(genome: Sequence[int]) -> None:
     """Refuse genes that are no genome at any block count."""
@@ -85,7 +126,7 @@ def decode(genome: Sequence[int]) -> Genotype:
 def encode(genotype: Genotype) -> Genome | None:
     """The genome that decodes to `genotype`. Published cells that choose their own outputs have none."""
     branches = genotype.normal.branches + genotype.reduce.branches
-    if any(name not in OPERATIONS for name, _ in branches):
+    if isinstance(genotype.sizes, NetworkSizes) or any(name not in OPERATIONS for name, _ in branches):
         return None
     genome = tuple(gene for name, state in branches for gene in (OPERATIONS.index(name), state))
-    return genome if decode(genome) == genotype else None
+    return genome if decode(genome) == genotype.bare else None

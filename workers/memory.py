@@ -13,8 +13,7 @@ _COPIES_OF_WEIGHTS = 5  # with the gradients, two moments, and one while they ar
 
 def training_bytes(plan: NetworkPlan, batch_size: int) -> int:
     """Of a whole worker on CPU. The backward pass needs every layer's output."""
-    chains = [plan.stem, plan.head, *(chain for cell in plan.cells for chain in (*cell.inputs, *cell.branches))]
-    values = sum(map(_outputs, chains))
+    values = sum(map(_outputs, plan.chains()))
     values += sum(math.prod(first.output) for cell in plan.cells for first in cell.branches[::2])  # the blocks' sums
     return _TORCH_BYTES + 4 * (_COPIES_OF_WEIGHTS * plan.params + values * batch_size)
 

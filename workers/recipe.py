@@ -24,6 +24,7 @@ class Recipe:
     drop_path: float = 0  # the rate that it rises to
     auxiliary: bool = False
     schedule: Schedule = "linear"
+    refresh_norms: bool = False  # measure BN's statistics again on the final weights
 
     def rate_at(self, step: int, steps_per_epoch: int) -> float:
         peak = self.learning_rate or LEARNING_RATES[self.optimizer]

@@ -5,9 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from nsganet.genome import Genotype, NetworkPlan, Scaffold, plan_network
+from nsganet.genome import Genome, Genotype, NetworkPlan, Scaffold, plan_network
 
 OnProgress = Callable[[float], None]  # told the share of a training that is done
+
+
+@dataclass(frozen=True)
+class Budget:
+    epochs: int = 1
+    images: int | None = None  # that an epoch draws, if not all
+    validation_images: int | None = None
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,12 @@ class Task:
     key: int  # no two tasks under way share one
     genotype: Genotype
     scaffold: Scaffold
-    epochs: int = 1
+    budget: Budget = Budget()
     seed: int = 0
     repeat: int = 0
     stepwise: bool = False
     start: Checkpoint | None = None
+    genome: Genome = ()  # that it was bred as, for a user's function
 
     @property
     def plan(self) -> NetworkPlan:
@@ -44,14 +52,18 @@ class Task:
     @property
     def training_seed(self) -> int:
         """It depends on neither the worker nor the task's place in a run, so `evaluate` repeats a search's result."""
-        return zlib.crc32(f"{self.seed} {self.repeat} {self.genotype}".encode())
+        return zlib.crc32(f"{self.seed} {self.repeat} {self.genotype.bare}".encode())
 
 
 class Result(NamedTuple):
-    """The last word on a task. Retries stay inside the pool, which also fills in the last three fields."""
+    """The last word on a task. Retries stay inside the pool, which also fills in the last three fields.
+
+    Our trainer's metrics are `error` in percent, the validation `loss`, the late `training_loss`, and `flops` as
+    fvcore counts them in the network that was built.
+    """
 
     key: int
-    metrics: Mapping[str, float] = {}  # `error` is in percent; `flops` is fvcore's count of the network that was built
+    metrics: Mapping[str, float] = {}
     artifact: Checkpoint | Weights | None = None
     failure: str | None = None
     seconds: float = 0

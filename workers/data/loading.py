@@ -1,5 +1,6 @@
 """Reading the chosen images of a source's splits, all on the training's scale."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from .notes import PassedOver, Reading, UnreadableFiles
 from .scaling import Pixels, Scaling
 from .sources import Part, Source
 from .sources.base import Decoded, check_memory
+
+_USUAL_BYTES = 2 << 30
 
 
 class Split(NamedTuple):
@@ -44,7 +47,7 @@ class Loader:
     def __post_init__(self) -> None:
         self.passed_over = list(self.source.passed_over)
         self.names = class_names(self.source.train)
-        self.size = self.image_size or self.source.train.size()
+        self.size = self.image_size or self.source.train.size(self._largest_side())
         self.scaling = Scaling(self.reading.value_range, format_1=self.reading.format_1)
 
     def training(self) -> Selection:
@@ -111,6 +114,13 @@ class Loader:
         check_scale(decoded, name, self._training)
         if self.reading.value_range is None:
             check_contrast(decoded, name)
+
+    def _largest_side(self) -> int | None:
+        """Smaller where there are very many images. It doesn't depend on the machine, since a run may move."""
+        if self.reading.largest_side is None:
+            return None
+        fitting = math.isqrt(_USUAL_BYTES // (3 * len(self.source.train.labels)))
+        return min(self.reading.largest_side, max(fitting // 8 * 8, 32))
 
     def _counts(self, labels: Labels) -> Labels:
         return np.bincount(labels[labels != NO_CLASS], minlength=len(self.names))

@@ -18,6 +18,9 @@ class Reading:
     file_column: str | None = None
     label_column: str | None = None
     value_range: tuple[float, float] | None = None
+    largest_side: int | None = (
+        None  # without it, files are shrunk to what the cell space works on, and arrays not at all
+    )
     format_1: bool = False  # with the value ranges and splits that runs and models of format 1 were made with
 
 

@@ -25,7 +25,7 @@ class CompiledNetwork(nn.Module):
         for parameter in network.parameters():
             if parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
-        self.body = CpuProgram(record(network.plan), dict(network.named_modules()), batch_size)
+        self.body = CpuProgram(record(network.plan), dict(network.named_modules()), batch_size, network.plan.readout)
 
     @staticmethod
     def supports(network: modules.Network) -> bool:
@@ -46,9 +46,9 @@ class _Body(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, body: CpuProgram, images: Tensor, training: bool, _: Tensor) -> Tensor:
         context.body = body
-        return body.pooled_features(images, training)
+        return body.features(images, training)
 
     @staticmethod
-    def backward(context: Any, pooled_grad: Tensor) -> tuple[None, None, None, None]:
-        context.body.backpropagate(pooled_grad)
+    def backward(context: Any, grad: Tensor) -> tuple[None, None, None, None]:
+        context.body.backpropagate(grad)
         return None, None, None, None

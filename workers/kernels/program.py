@@ -1,4 +1,4 @@
-"""A network's work, from its images to the features that it averages, as plain data for any device.
+"""A network's work, from its images to the features that its classifier reads, as plain data for any device.
 
 A step names the ordinary module that holds its parameters, as `named_modules` does.
 """
@@ -75,6 +75,14 @@ class Concatenate(NamedTuple):
     out: Value
 
 
+class Gate(NamedTuple):
+    """Squeeze-and-excitation. It is only ever exported."""
+
+    x: Value
+    out: Value
+    module: str
+
+
 class Zeros(NamedTuple):
     out: Value
 
@@ -117,7 +125,7 @@ class Program(NamedTuple):
     backward: list[BackwardStep]
 
 
-def inputs(step: ForwardStep) -> tuple[Value, ...]:
+def inputs(step: ForwardStep | Gate) -> tuple[Value, ...]:
     match step:
         case Add():
             return step.terms

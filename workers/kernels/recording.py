@@ -11,6 +11,7 @@ from .program import (
     Convolve,
     Copy,
     ForwardStep,
+    Gate,
     Normalise,
     Pool,
     Program,
@@ -23,6 +24,16 @@ from .program import (
 
 def record(plan: NetworkPlan) -> Program:
     """Raises `TypeError` for a layer that has no steps."""
+    images, steps, features = record_forward(plan)
+    forward = [step for step in steps if not isinstance(step, Gate)]
+    if len(forward) < len(steps):
+        raise TypeError("the kernels have no squeeze-and-excitation")
+    features_grad = Value(features.shape)
+    return Program(images, forward, features, features_grad, backward_steps(forward, features, features_grad))
+
+
+def record_forward(plan: NetworkPlan) -> tuple[Value, list[ForwardStep | Gate], Value]:
+    """The images, the steps, and the features that they make."""
     recorder = _Recorder()
     images = Value(plan.stem.layers[0][1] if plan.stem.layers else plan.stem.output)
     before_last = last = recorder.chain(images, plan.stem, "stem")
@@ -31,12 +42,10 @@ def record(plan: NetworkPlan) -> Program:
     features = recorder.chain(last, plan.head, "head")
     if plan.relu_before_pool:
         features = recorder.append(Copy(features, Value(features.shape), relu=True))
-    forward = _needed_for(features, recorder.steps)
-    features_grad = Value(features.shape)
-    return Program(images, forward, features, features_grad, backward_steps(forward, features, features_grad))
+    return images, _needed_for(features, recorder.steps), features
 
 
-def _needed_for(result: Value, steps: list[ForwardStep]) -> list[ForwardStep]:
+def _needed_for(result: Value, steps: list[ForwardStep | Gate]) -> list[ForwardStep | Gate]:
     needed = {result}
     for step in reversed(steps):
         if step.out in needed:
@@ -46,17 +55,15 @@ def _needed_for(result: Value, steps: list[ForwardStep]) -> list[ForwardStep]:
 
 class _Recorder:
     def __init__(self) -> None:
-        self.steps: list[ForwardStep] = []
+        self.steps: list[ForwardStep | Gate] = []
         self._zeros: set[Value] = set()
         self._parts: set[Value] = set()
 
-    def append(self, step: ForwardStep) -> Value:
+    def append(self, step: ForwardStep | Gate) -> Value:
         self.steps.append(step)
         return step.out
 
     def cell(self, before_last: Value, last: Value, plan: CellPlan, module: str) -> Value:
-        if plan.squeezed:
-            raise TypeError("the kernels have no squeeze-and-excitation")
         states = [
             self.chain(before_last, plan.inputs[0], f"{module}.inputs.0"),
             self.chain(last, plan.inputs[1], f"{module}.inputs.1"),
@@ -68,7 +75,8 @@ class _Recorder:
 
         for first in range(0, len(plan.branches), 2):
             states.append(self._add(branch(first), branch(first + 1)))
-        return self._concatenate([states[state] for state in plan.cell.concat])
+        output = self._concatenate([states[state] for state in plan.cell.concat])
+        return self.append(Gate(output, Value(output.shape), f"{module}.gate")) if plan.squeezed else output
 
     def chain(self, x: Value, chain: layers.Chain, module: str) -> Value:
         for index, (layer, _) in enumerate(chain.layers):

@@ -1,10 +1,6 @@
 """A model as one file that runs without this package."""
 
 import io
-import json
-import logging
-import statistics
-import timeit
 import warnings
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -15,6 +11,9 @@ from torch import Tensor
 from nsganet.genome import RunError
 
 from .classifier import Model
+from .latency import onnx_latency, onnx_session, seconds_per_call
+from .metadata import export_metadata
+from .onnx_graph import onnx_model
 
 ExportFormat = Literal["onnx", "pt2"]
 _Runner = Callable[[Tensor], Tensor]
@@ -26,47 +25,30 @@ _FREE_BATCH = ({0: torch.export.Dim.DYNAMIC},)
 class Export(NamedTuple):
     content: bytes
     largest_difference: float  # from the model's logits
-    latency: float  # seconds for one image on CPU
+    latency: float  # seconds for one image on one thread
 
 
 def export_model(model: Model, kind: ExportFormat) -> Export:
     """The exported bytes are loaded back and compared with the model, at batch sizes other than the traced one."""
     scaffold = model.card.scaffold
     images = torch.rand(7, scaffold.in_channels, *scaffold.image_size, generator=torch.Generator().manual_seed(0))
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        content, run = (_as_onnx if kind == "onnx" else _as_program)(model, images[:2].clone())
+        content, run = _as_onnx(model) if kind == "onnx" else _as_program(model, images[:2].clone())
     with torch.no_grad():
         expected = model(images)
         difference = max(float((run(images[:count]) - expected[:count]).abs().max()) for count in (1, len(images)))
         if not difference <= _TOLERANCE * max(float(expected.abs().max()), 1):
             raise RunError(f"the exported model's logits differ from the model's by {difference:.3g}")
-        return Export(
-            content, difference, statistics.median(timeit.repeat(lambda: run(images[:1]), number=1, repeat=30))
-        )
+        torch.set_num_threads(1)
+        latency = onnx_latency(content) if kind == "onnx" else seconds_per_call(lambda: run(images[:1]))
+    return Export(content, difference, latency)
 
 
-def _metadata(model: Model) -> dict[str, str]:
-    return {"class_names": json.dumps(model.class_names), "value_range": json.dumps(model.card.value_range)}
-
-
-def _as_onnx(model: Model, example: Tensor) -> tuple[bytes, _Runner]:
-    import onnxruntime
-
-    program = torch.onnx.export(
-        model,
-        (example,),
-        input_names=["images"],
-        output_names=["logits"],
-        dynamic_shapes=({0: "batch"},),
-        verbose=False,
-    )
-    assert program is not None
-    for node in program.model.graph.all_nodes():
-        node.metadata_props.clear()  # stack traces, with the paths of this machine
-    program.model.metadata_props.update(_metadata(model))
-    content = program.model_proto.SerializeToString()
-    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+def _as_onnx(model: Model) -> tuple[bytes, _Runner]:
+    weights = {name: tensor.numpy() for name, tensor in model.network.state_dict().items()}
+    metadata = export_metadata(model.class_names, model.card.value_range)
+    content = onnx_model(model.network.plan, weights, model.card.mean, model.card.deviation, metadata)
+    session = onnx_session(content)
     return content, lambda images: torch.from_numpy(session.run(None, {"images": images.numpy()})[0])
 
 
@@ -75,5 +57,6 @@ def _as_program(model: Model, example: Tensor) -> tuple[bytes, _Runner]:
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
     file = io.BytesIO()
-    torch.export.save(program, file, extra_files={f"{name}.json": text for name, text in _metadata(model).items()})
+    metadata = export_metadata(model.class_names, model.card.value_range)
+    torch.export.save(program, file, extra_files={f"{name}.json": text for name, text in metadata.items()})
     return file.getvalue(), torch.export.load(io.BytesIO(file.getvalue())).module()

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nsganet.genome import Architecture, NetworkPlan, Scaffold, layers, plan_network, read_architecture
+from nsganet.genome import Architecture, NetworkPlan, Scaffold, layers, read_architecture
 from nsganet.genome.plan import CellPlan, as_pair
+from nsganet.genome.resizing import plan_at
 
 
 class ConvUnit(nn.Module):
@@ -99,21 +100,30 @@ def build_chain(chain: layers.Chain) -> nn.Sequential:
     return nn.Sequential(*(_layer(layer, shape.channels) for layer, shape in chain.layers))
 
 
+def _live_branches(plan: CellPlan, first: int) -> list[int]:
+    """A block's branches that aren't zero, or else its first."""
+    kinds = {index: [type(layer) for layer, _ in plan.branches[index].layers] for index in (first, first + 1)}
+    return [index for index in kinds if kinds[index] != [layers.Zero]] or [first]
+
+
 class Cell(nn.Module):
     def __init__(self, plan: CellPlan) -> None:
         super().__init__()
         self.sources = [state for _, state in plan.cell.branches]
         self.concat = plan.cell.concat
+        self.blocks = [_live_branches(plan, first) for first in range(0, len(plan.branches), 2)]
         self.inputs = nn.ModuleList(map(build_chain, plan.inputs))
         self.branches = nn.ModuleList(map(build_chain, plan.branches))
         self.gate = SqueezeExcite(plan.output.channels, plan.squeezed) if plan.squeezed else nn.Identity()
 
     def forward(self, before_last: Tensor, last: Tensor, drop_rate: Tensor | None = None) -> Tensor:
         states = [self.inputs[0](before_last), self.inputs[1](last)]
-        for first in range(0, len(self.sources), 2):
-            a, b = (self._branch(index, states[self.sources[index]], drop_rate) for index in (first, first + 1))
-            states.append(a + b)
-        output: Tensor = self.gate(torch.cat([states[state] for state in self.concat], dim=1))
+        for block in self.blocks:
+            rate = drop_rate if len(block) > 1 else None  # without its only branch, nothing would be left
+            terms = [self._branch(index, states[self.sources[index]], rate) for index in block]
+            states.append(sum(terms[1:], terms[0]))
+        parts = [states[state] for state in self.concat]
+        output: Tensor = self.gate(torch.cat(parts, dim=1) if len(parts) > 1 else parts[0])
         return output
 
     def _branch(self, index: int, state: Tensor, drop_rate: Tensor | None) -> Tensor:
@@ -133,7 +143,7 @@ class Network(nn.Module):
         self.stem = build_chain(plan.stem)
         self.cells = nn.ModuleList(map(Cell, plan.cells))
         self.head = build_chain(plan.head)
-        self.classifier = nn.Linear(plan.head.output.channels, plan.scaffold.classes)
+        self.classifier = nn.Linear(plan.features, plan.scaffold.classes)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.classify(self.cell_outputs(images)[-1])
@@ -142,26 +152,30 @@ class Network(nn.Module):
         outputs = [self.stem(images)] * 2
         for cell in self.cells:
             outputs.append(cell(outputs[-2], outputs[-1], drop_rate))
-        return outputs[2:]
+        return outputs[2:] or outputs[:1]  # without cells, the stem's
 
     def classify(self, features: Tensor) -> Tensor:
         features = self.head(features)
         features = features.relu() if self.plan.relu_before_pool else features
-        logits: Tensor = self.classifier(features.mean((2, 3)))
+        logits: Tensor = self.classifier(features.flatten(1) if self.plan.readout == "flat" else features.mean((2, 3)))
         return logits
 
 
 def build_network(
     arch: Architecture,
-    channels: int = 16,
-    layers: int = 8,
+    channels: int | None = None,
+    layers: int | None = None,
     classes: int = 10,
-    image_size: int | tuple[int, int] = 32,
+    image_size: int | tuple[int, int] | None = None,
     *,
-    in_channels: int = 3,
+    in_channels: int | None = None,
     increment: int = 0,
     se: bool = False,
 ) -> Network:
-    """An untrained network. `arch` is genes, a genotype, the text of either, a file or a published name."""
-    scaffold = Scaffold(channels, layers, classes, as_pair(image_size), in_channels, increment, se)
-    return Network(plan_network(read_architecture(arch), scaffold))
+    """An untrained network. `arch` is genes, a genotype, the text of either, a file or a published name.
+
+    Sizes that neither the call nor `arch` gives are 16 channels, 8 cells and 32x32x3 images.
+    """
+    size = None if image_size is None else as_pair(image_size)
+    given = {"channels": channels, "layers": layers, "classes": classes, "image_size": size, "in_channels": in_channels}
+    return Network(plan_at(read_architecture(arch), Scaffold(increment=increment, se=se), given))

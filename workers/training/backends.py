@@ -6,6 +6,7 @@ from nsganet.genome import Scaffold
 from nsganet.workers.data.dataset import Dataset
 from nsganet.workers.network.modules import Network
 from nsganet.workers.recipe import Recipe
+from nsganet.workers.task import Budget
 
 from .batches import DeviceData
 from .devices import open_gpu
@@ -23,8 +24,8 @@ class CpuBackend:
         self._data = DeviceData(dataset, torch.device("cpu"))
         self.description = description
 
-    def trainer(self, network: Network, recipe: Recipe) -> Trainer:
-        return Trainer(network, self._data, recipe)
+    def trainer(self, network: Network, recipe: Recipe, budget: Budget) -> Trainer:
+        return Trainer(network, self._data.limited_to(budget), recipe)
 
     def release_memory(self) -> None:
         """The C library does so by itself."""
@@ -51,12 +52,14 @@ class GpuBackend:
         notes.append(f"eager, because {self.eager_because}" if self.eager_because else "CUDA graph")
         return ", ".join(notes)
 
-    def trainer(self, network: Network, recipe: Recipe) -> Trainer:
+    def trainer(self, network: Network, recipe: Recipe, budget: Budget) -> Trainer:
         mode = self._check.mode
         self._check.require(network_parts(network.plan, recipe.auxiliary))
         if self._check.mode != mode and not self.eager_because:
             self.eager_because = graph_fault(self._data, network.plan.scaffold, recipe, self._check.mode)
-        return Trainer(network, self._data, recipe, use_graph=not self.eager_because, mode=self._check.mode)
+        return Trainer(
+            network, self._data.limited_to(budget), recipe, use_graph=not self.eager_because, mode=self._check.mode
+        )
 
     def release_memory(self) -> None:
         torch.cuda.empty_cache()  # other workers may share the card

@@ -10,6 +10,7 @@ import torch
 
 from nsganet.genome import Genotype, Scaffold
 from nsganet.workers.data.dataset import Dataset
+from nsganet.workers.memory import lack_of_memory
 from nsganet.workers.network.counting import count_flops
 from nsganet.workers.network.modules import Network
 from nsganet.workers.recipe import Recipe
@@ -78,24 +79,27 @@ class TrainingEvaluator:
         trainer, flops = self._training.trainer, self._training.flops
 
         first = task.start.epochs_done if task.start else 0
-        epochs = range(first, first + 1 if task.stepwise else task.epochs)
+        epochs = range(first, first + 1 if task.stepwise else task.budget.epochs)
         if task.start:
             load_checkpoint(trainer, task.start.content)
         trainer.report_to(on_progress, epochs)
         trainer.train(task.training_seed, epochs)
 
-        if epochs.stop < task.epochs:
+        if epochs.stop < task.budget.epochs:
             return Result(task.key, {"flops": flops}, Checkpoint(epochs.stop, save_checkpoint(trainer, epochs.stop)))
-        metrics = {"error": trainer.error(self._balanced), "flops": flops}
+        metrics = trainer.validate(self._balanced) | {"training_loss": trainer.late_loss(), "flops": flops}
         return Result(task.key, metrics, Weights(save_weights(trainer.network)) if task.stepwise else None)
 
     def _begin_training(self, task: Task) -> _Training:
+        plan = task.plan
+        if problem := lack_of_memory(plan, self._recipe.batch_size, on_cpu=not isinstance(self._backend, GpuBackend)):
+            raise TaskError(problem)
         torch.manual_seed(task.training_seed)
-        network = Network(task.plan)
+        network = Network(plan)
         architecture = task.genotype, task.scaffold
         if architecture not in self._counted_flops:
             self._counted_flops[architecture] = count_flops(network)
-        trainer = self._backend.trainer(network, replace(self._recipe, epochs=task.epochs))
+        trainer = self._backend.trainer(network, replace(self._recipe, epochs=task.budget.epochs), task.budget)
         return _Training(replace(task, start=None), trainer, self._counted_flops[architecture])
 
     def _end_training(self) -> None:

@@ -8,9 +8,10 @@ from torch import nn
 from nsganet.genome import OPERATIONS, Cell, Genotype, NetworkPlan, Scaffold, plan_network
 from nsganet.genome.layers import Chain, Shape
 from nsganet.genome.plan import CellPlan
+from nsganet.genome.sizes import Readout
 from nsganet.workers.network.modules import SqueezeExcite, build_chain
 
-from .regularisation import auxiliary_head, tapped_cell
+from .regularisation import auxiliary_head, tapped_shape
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ def _outside_cells(plan: NetworkPlan, auxiliary: bool) -> Iterator[Part]:
     classes, features = plan.scaffold.classes, plan.head.output
     yield from _chain_parts("the stem", plan.stem)
     yield from _chain_parts("the head", plan.head)
-    yield Part("the classifier", features, _classifier, (features.channels, classes))
+    yield Part("the classifier", features, _classifier, (plan.readout, plan.features, classes))
     if auxiliary:
-        tapped = plan.cells[tapped_cell(plan)].output
+        tapped = tapped_shape(plan)
         yield Part("the auxiliary head", tapped, auxiliary_head, (tapped, classes))
 
 
@@ -70,5 +71,6 @@ def _chain_parts(name: str, chain: Chain) -> Iterator[Part]:
         yield Part(name, shape, build_chain, (chain,))
 
 
-def _classifier(channels: int, classes: int) -> nn.Module:
-    return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes))
+def _classifier(readout: Readout, features: int, classes: int) -> nn.Module:
+    pool = nn.AdaptiveAvgPool2d(1) if readout == "mean" else nn.Identity()
+    return nn.Sequential(pool, nn.Flatten(), nn.Linear(features, classes))

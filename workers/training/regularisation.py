@@ -12,7 +12,11 @@ _AUXILIARY_WEIGHT = 0.4
 
 def tapped_cell(plan: NetworkPlan) -> int:
     """The cell whose output the auxiliary head reads."""
-    return plan.scaffold.reductions[1]
+    return 2 * len(plan.cells) // 3
+
+
+def tapped_shape(plan: NetworkPlan) -> Shape:
+    return plan.cells[tapped_cell(plan)].output if plan.cells else plan.stem.output
 
 
 def auxiliary_head(tapped: Shape, classes: int) -> nn.Sequential:
@@ -38,8 +42,7 @@ class Regularised(nn.Module):
         self.network = network
         self.register_buffer("drop_rate", torch.zeros(()))
         self._tapped = tapped_cell(network.plan)
-        tapped = network.plan.cells[self._tapped].output
-        self.head = auxiliary_head(tapped, network.plan.scaffold.classes) if auxiliary else None
+        self.head = auxiliary_head(tapped_shape(network.plan), network.plan.scaffold.classes) if auxiliary else None
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.network(images)

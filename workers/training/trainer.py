@@ -1,10 +1,13 @@
 """The one training loop, for CPU and GPU."""
 
+from dataclasses import replace
+from itertools import islice
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nsganet.workers.kernels import CompiledNetwork
+from nsganet.workers.kernels.compiled import CompiledNetwork
 from nsganet.workers.network.modules import Network
 from nsganet.workers.recipe import Recipe
 from nsganet.workers.task import OnProgress
@@ -17,6 +20,8 @@ from .step import Step
 from .updates import Updater
 
 _VALIDATION_COST = 1 / 3  # of an image, relative to training on it
+_REFRESH_BATCHES = 8
+_LATE = 3 / 4
 
 
 class DivergedError(ArithmeticError):
@@ -42,7 +47,8 @@ class Trainer:
         self, network: Network, data: DeviceData, recipe: Recipe, use_graph: bool = False, mode: Mode = DEFAULT_MODE
     ) -> None:
         self.network, self.recipe = network, recipe
-        self._data, self._mode = data, mode
+        self._data, self._mode = data.at_size(network.plan.scaffold.image_size), mode
+        self._late_loss_sum, self._late_steps = torch.zeros((), device=data.device), 0
         self._steps_per_epoch = -(-data.train_size // recipe.batch_size)
         self._progress = Progress(lambda done: None, 1)
 
@@ -87,9 +93,22 @@ class Trainer:
             if not self.train_epoch(epoch, seed).isfinite():
                 raise DivergedError(f"the loss diverged in epoch {epoch + 1}")
         if epochs.stop == self.recipe.epochs:
-            for module in self.network.modules():
-                if isinstance(module, nn.BatchNorm2d):
-                    _remove_initial_statistics(module, self.recipe.epochs * self._steps_per_epoch)
+            self._settle_norms(seed)
+
+    def _settle_norms(self, seed: int) -> None:
+        norms = [module for module in self.network.modules() if isinstance(module, nn.BatchNorm2d)]
+        steps = self.recipe.epochs * self._steps_per_epoch
+        if self.recipe.refresh_norms:
+            # Running averages lag behind the weights, by much when there are few steps, and saw shifted images.
+            for norm in norms:
+                norm.reset_running_stats()
+            plain, rng = replace(self.recipe, crop=False, flip=False, cutout=0), np.random.default_rng(seed)
+            steps = min(self._steps_per_epoch, _REFRESH_BATCHES)
+            for images, _ in islice(self._data.training_batches(plain, rng), steps):
+                with torch.no_grad(), self._mode.precision(images.device):
+                    self.model(self._mode.arrange(images))
+        for norm in norms:
+            _remove_initial_statistics(norm, steps)
 
     def train_epoch(self, epoch: int, seed: int) -> Tensor:
         """The last batch's loss, still on the device."""
@@ -100,28 +119,38 @@ class Trainer:
         batches = self._data.training_batches(self.recipe, np.random.default_rng([seed, epoch]))
         for step, (images, labels) in enumerate(batches, epoch * self._steps_per_epoch):
             loss = self.train_batch(images, labels, self.recipe.rate_at(step, self._steps_per_epoch))
+            if step >= int(_LATE * self.recipe.epochs * self._steps_per_epoch):
+                self._late_loss_sum += loss
+                self._late_steps += 1
             self._progress.advance(self.recipe.batch_size)
         return loss
+
+    def late_loss(self) -> float:
+        """The mean over the last quarter of the steps, as far as this trainer made them."""
+        return round(float(self._late_loss_sum) / self._late_steps, 6)
 
     def train_batch(self, images: Tensor, labels: Tensor, rate: float) -> Tensor:
         self.updater.rate.fill_(rate)
         return self._step(images, labels)
 
     @torch.no_grad()
-    def error(self, balanced: bool = False) -> float:
-        """On the validation split, in percent. `balanced` gives every class the same weight."""
+    def validate(self, balanced: bool = False) -> dict[str, float]:
+        """The `error` in percent, and the `loss`. `balanced` gives every class the same weight."""
         self.model.eval()
         outputs = []
         for images, labels in self._data.validation_batches(self.recipe.batch_size):
             with self._mode.precision(images.device):
                 logits = self.model(self._mode.arrange(images))
-            outputs.append(torch.stack([labels, logits.argmax(1) != labels, logits.isfinite().all(1)]))
+            losses = nn.functional.cross_entropy(logits.float(), labels, reduction="none")
+            outputs.append(torch.stack([labels, logits.argmax(1) != labels, losses]))
             self._progress.advance(len(images) * _VALIDATION_COST)
-        classes, wrong, finite = torch.cat(outputs, dim=1).cpu().numpy()
-        if not finite.all():
+        classes, wrong, losses = torch.cat(outputs, dim=1).cpu().double().numpy()
+        if not np.isfinite(losses).all():
             raise DivergedError("the trained network's logits are not finite")
+        classes = classes.astype(int)
         weights = 1 / np.bincount(classes)[classes] if balanced else None
-        return round(100 * float(np.average(wrong, weights=weights)), 6)
+        error, loss = 100 * float(np.average(wrong, weights=weights)), float(np.average(losses, weights=weights))
+        return {"error": round(error, 6), "loss": round(loss, 6)}
 
 
 def _remove_initial_statistics(norm: nn.BatchNorm2d, steps: int) -> None:

@@ -1,6 +1,7 @@
 """Images that are already in memory."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from nsganet.workers.data.images import resize_images, stack_images
 from nsganet.workers.data.scaling import Scaling, is_flattened, to_bytes, value_type
 from nsganet.workers.data.strays import Range, Values, extent, sample_of, whole_extent
 
-from .base import CHECKED_IMAGES, Decoded, Indices, Part, check_memory
+from .base import CHECKED_IMAGES, Decoded, Indices, Part, check_memory, shrunk_to
 
 _SAMPLED_VALUES = 2**18
 _CHUNK_VALUES = 2**22  # converted at once
@@ -37,7 +38,7 @@ def part_from_arrays(images: Values, labels: NDArray[Any], name: str) -> Part:
         blank = sum(is_flattened(image, value_range) for image in checked)
         return Decoded(result, scaling, values, blank / max(len(checked), 1))
 
-    return Part(_class_labels(labels, len(images), name), lambda: images.shape[1:3], read, name)
+    return Part(_class_labels(labels, len(images), name), partial(shrunk_to, images.shape[1:3]), read, name)
 
 
 def part_from_list(images: list[Values], labels: NDArray[Any], name: str) -> Part:
@@ -55,7 +56,7 @@ def part_from_list(images: list[Values], labels: NDArray[Any], name: str) -> Par
         blank = sum(is_flattened(image, scaling.range_for(image)) for image in checked if image.dtype != np.uint8)
         return Decoded(result, scaling, values, blank / len(checked))
 
-    return Part(_class_labels(labels, len(singles), name), lambda: singles[0].shape[1:3], read, name)
+    return Part(_class_labels(labels, len(singles), name), partial(shrunk_to, singles[0].shape[1:3]), read, name)
 
 
 def _fitted(scaling: Scaling, chunks: Sequence[Values], name: str) -> tuple[Scaling, Range | None]:

@@ -36,7 +36,7 @@ class Part:
     """Labelled images, of which only those that a run uses are read."""
 
     labels: NDArray[Any]
-    size: Callable[[], Pair]  # used unless the settings give one
+    size: Callable[[int | None], Pair]  # within a largest side; used unless the settings give one
     read: Callable[[Indices, Pair, Scaling], Decoded]  # fits a scaling that has no value type yet
     name: str
 
@@ -52,6 +52,11 @@ class Source:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("NSGANET_CACHE") or platformdirs.user_cache_path("nsganet"))
+
+
+def shrunk_to(size: tuple[int, ...], largest_side: int | None) -> Pair:
+    share = min(1, (largest_side or max(size)) / max(size))
+    return max(1, round(size[0] * share)), max(1, round(size[1] * share))
 
 
 def check_memory(count: int, size: Pair, channels: int = 3) -> None:

@@ -17,7 +17,7 @@ from nsganet.workers.data.notes import PassedOver
 from nsganet.workers.data.scaling import BYTES, UNIT, WORDS, Pixels, Scaling, is_flattened, value_type
 from nsganet.workers.data.strays import Range, Values, extent, finite, sample_of
 
-from .base import CHECKED_IMAGES, Decoded, check_memory
+from .base import CHECKED_IMAGES, Decoded, check_memory, shrunk_to
 
 _Answer = TypeVar("_Answer")
 
@@ -35,15 +35,14 @@ class _WideImage(NamedTuple):
     channels: int
 
 
-def usual_size(paths: list[str]) -> Pair:
-    """The commonest size in a sample, shrunk to what the cells work on."""
+def usual_size(paths: list[str], largest_side: int | None) -> Pair:
+    """The commonest size in a sample, shrunk to `largest_side`, or else to what the cell space works on."""
+    side = largest_side or LARGEST_CELL_SIDE
     sizes: Counter[tuple[int, ...]] = Counter()
     for path in paths[:: -(-len(paths) // _SIZE_SAMPLE)]:
         with contextlib.suppress(UnreadableImage):  # it is named with the others, if it is chosen
-            sizes[decode(path, (LARGEST_CELL_SIDE,) * 2).shape[:2]] += 1
-    height, width = sizes.most_common(1)[0][0] if sizes else (1, 1)
-    shrink = min(1, LARGEST_CELL_SIDE / max(width, height))
-    return max(1, round(height * shrink)), max(1, round(width * shrink))
+            sizes[decode(path, (side, side)).shape[:2]] += 1
+    return shrunk_to(sizes.most_common(1)[0][0] if sizes else (1, 1), side)
 
 
 def read_files(paths: list[str], size: Pair, scaling: Scaling, total_bytes: int) -> Decoded:

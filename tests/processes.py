@@ -44,7 +44,7 @@ def is_running(process):
 @contextlib.contextmanager
 def started(*command, **options):
     """In a process group of its own, like a job in a shell."""
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | options.pop("env", {})
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))} | options.pop("env", {})
     with psutil.Popen(
         list(map(str, command)),
         stdout=subprocess.PIPE,

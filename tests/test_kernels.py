@@ -11,7 +11,7 @@ from strategies import genomes
 
 from nsganet.genome import OPERATIONS, Cell, Genotype
 from nsganet.workers import build_network
-from nsganet.workers.kernels import CompiledNetwork
+from nsganet.workers.kernels.compiled import CompiledNetwork
 
 
 def assert_near(actual, expected, tolerance, what):

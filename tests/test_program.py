@@ -7,14 +7,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_kernels import check_network
-from torch import nn
 
 from nsganet.genome import Cell, NetworkPlan, Scaffold
 from nsganet.genome.layers import Conv, FactorizedReduce, Pool, Shape, Zero, chain
 from nsganet.genome.plan import CellPlan
 from nsganet.workers import build_network
-from nsganet.workers.kernels import CompiledNetwork, program
 from nsganet.workers.kernels.buffers import plan_buffers
+from nsganet.workers.kernels.compiled import CompiledNetwork, program
 from nsganet.workers.kernels.cpu.direct import direct_forward
 from nsganet.workers.kernels.recording import record
 from nsganet.workers.network.modules import Network
@@ -44,33 +43,14 @@ def cell_plan(before_last, last, branches, concat):
     return CellPlan(cell, (chain(before_last), chain(last)), chains, output, 0)
 
 
-def network_plan(cells, size=(9, 6), stem=None, head=(), relu_before_pool=False):
+def network_plan(cells, size=(9, 6), stem=None, head=(), relu_before_pool=False, readout="mean"):
     stem = chain(Shape(3, *size), *(stem or [Conv(4, (3, 3), (2, 2), norm=True)]))
     outputs, plans = [stem.output] * 2, []
     for branches, concat in cells:
         plans.append(cell_plan(*outputs[-2:], branches, concat))
         outputs.append(plans[-1].output)
     scaffold = Scaffold(classes=5, image_size=size)
-    return NetworkPlan(scaffold, stem, plans, chain(outputs[-1], *head), relu_before_pool, 0, 0)
-
-
-class Nothing(nn.Module):
-    def forward(self, x):
-        return x.new_zeros(())
-
-
-class HandBuilt(Network):
-    """The ordinary modules, for plans that may have no cells, or a zero branch of another shape than its block."""
-
-    def __init__(self, plan):
-        super().__init__(plan)
-        for cell, cell_plan in zip(self.cells, plan.cells, strict=True):
-            for second in range(1, len(cell.branches), 2):
-                if cell_plan.branches[second].output != cell_plan.branches[second - 1].output:
-                    cell.branches[second] = Nothing()
-
-    def forward(self, images):
-        return super().forward(images) if self.cells else self.classify(self.stem(images))
+    return NetworkPlan(scaffold, stem, plans, chain(outputs[-1], *head), relu_before_pool, readout, 0, 0)
 
 
 def only(*layers):
@@ -95,7 +75,7 @@ PLANS = {
 @pytest.mark.parametrize("batch", [5, 64, 83])
 @pytest.mark.parametrize("name", PLANS)
 def test_plans_match_the_ordinary_modules(name, batch):
-    check_network(lambda: HandBuilt(PLANS[name]), batch)
+    check_network(lambda: Network(PLANS[name]), batch)
 
 
 @st.composite
@@ -115,13 +95,15 @@ def random_plans(draw):
         concat = draw(st.lists(st.integers(1, len(states) - 1), min_size=1, max_size=3))
         cells.append((branches, concat))
         widths.append(sum(states[state] for state in concat))
-    return network_plan(cells, size=(5, 4), relu_before_pool=draw(st.booleans()))
+    return network_plan(
+        cells, size=(5, 4), relu_before_pool=draw(st.booleans()), readout=draw(st.sampled_from(["mean", "flat"]))
+    )
 
 
 @settings(max_examples=40)
 @given(plan=random_plans(), batch=st.sampled_from([7, 50]))
 def test_random_plans_match_the_ordinary_modules(plan, batch):
-    check_network(lambda: HandBuilt(plan), batch)
+    check_network(lambda: Network(plan), batch)
 
 
 def test_a_block_of_one_branch_is_that_branch():
@@ -147,14 +129,14 @@ def test_only_layers_beyond_the_cell_space_take_the_kernels_that_round_different
     def direct_calls(network):
         return sum(call.func is direct_forward for call in CompiledNetwork(network, 64).body._calls.inference)
 
-    assert direct_calls(HandBuilt(PLANS["plain"])) == 3
+    assert direct_calls(Network(PLANS["plain"])) == 3
     for size in (16, (3, 65), (129, 3)):
         assert direct_calls(build_network("nsganet", 2, 3, image_size=size)) == 0
 
 
 def test_images_of_another_shape_are_refused():
     with pytest.raises(ValueError, match="compiled for images"):
-        CompiledNetwork(HandBuilt(PLANS["plain"]), 2)(torch.zeros(2, 3, 6, 9))
+        CompiledNetwork(Network(PLANS["plain"]), 2)(torch.zeros(2, 3, 6, 9))
 
 
 class Shuffle(NamedTuple):

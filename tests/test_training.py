@@ -164,7 +164,7 @@ def test_balanced_error_weighs_classes_alike(digits):
         Recipe("sgd", 1, 8),
     )
     trainer.network.classifier.bias.data[3] = 1e6
-    assert (trainer.error(), trainer.error(balanced=True)) == (10, 50)
+    assert (trainer.validate()["error"], trainer.validate(balanced=True)["error"]) == (10, 50)
 
 
 def test_divergence_and_lack_of_memory_are_the_candidates_failures(digits, monkeypatch):

@@ -1,7 +1,7 @@
 """Commands about single architectures."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,10 +9,11 @@ import typer
 
 from nsganet.driver.commands.naming import find_in_run, resolve_architecture
 from nsganet.driver.settings.model import CommonSettings, Settings
-from nsganet.driver.settings.presets import without_unset
 from nsganet.driver.settings.quantities import show_count
 from nsganet.driver.storage.files import write_whole
-from nsganet.genome import Genotype, InputError, RunError, Scaffold, encode, plan_network
+from nsganet.genome import Genotype, InputError, RunError, Scaffold, encode
+from nsganet.genome.resizing import plan_at, resized
+from nsganet.genome.sizes import NetworkSizes
 
 from .common import ARCH_HELP, AsJson, Config, Preset, show, stopping_on_signals
 from .flags import with_settings
@@ -35,23 +36,25 @@ def describe(
     genotype, found = resolve_architecture(source), find_in_run(source)
     size = Settings.checked({"image_size": image_size}).image_size
     given: dict[str, Any] = {"channels": channels, "layers": layers, "classes": classes, "in_channels": in_channels}
-    given = without_unset(given | {"image_size": size})
-    scaffold = replace(found[0].header.scaffold if found else Scaffold(), increment=increment, se=se, **given)
-    plan = plan_network(genotype, scaffold)
+    defaults = replace(found[0].header.scaffold if found else Scaffold(), increment=increment, se=se)
+    plan = plan_at(genotype, defaults, given | {"image_size": size})
+    genotype, scaffold = resized(genotype, channels, layers, size), plan.scaffold
+    genome = found[1].bred.genome if found else encode(genotype)
     if draw:
         _draw(genotype, draw)
     if as_json:
-        show(json.dumps(_as_json(genotype) | {"flops": plan.flops, "params": plan.params}))
+        show(json.dumps(_as_json(genotype) | {"genome": genome, "flops": plan.flops, "params": plan.params}))
         return
-    genome = encode(genotype)
-    show(f"genome:   {' '.join(map(str, genome)) if genome else 'none: these cells are outside the search space'}")
+    if not isinstance(genotype.sizes, NetworkSizes):  # whose genes mean nothing outside their run
+        show(f"genome:   {' '.join(map(str, genome)) if genome else 'none: these cells are outside the search space'}")
     show(f"genotype: {genotype}")
     height, width = scaffold.image_size
     show(
-        f"network:  {scaffold.layers} cells, {scaffold.channels} channels, "
+        f"network:  {len(plan.cells)} cells, {scaffold.channels} channels, "
         f"{height}x{width}x{scaffold.in_channels} images, {scaffold.classes} classes"
     )
-    show(f"FLOPs:    {plan.flops:,} ({show_count(plan.flops)})\nparams:   {plan.params:,} ({show_count(plan.params)})")
+    show(f"FLOPs:    {plan.flops:,} ({show_count(plan.flops)}), which are multiply-adds")
+    show(f"params:   {plan.params:,} ({show_count(plan.params)})")
 
 
 @with_settings(CommonSettings.model_fields)
@@ -68,7 +71,7 @@ def evaluate(
     with stopping_on_signals():
         results = evaluation.evaluate(archs, preset=preset, config=config, **settings)
     if as_json:
-        show(json.dumps([asdict(result) | _as_json(result.genotype) for result in results]))
+        show(json.dumps([vars(result) | _as_json(result.genotype) for result in results]))
     else:
         for arch, result in zip(archs, results, strict=True):
             score = f"failed: {result.failure}" if result.failure else f"error {result.error:.2f}%"

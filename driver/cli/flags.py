@@ -12,20 +12,23 @@ from nsganet.driver.settings.data import DataSettings
 from nsganet.driver.settings.model import (
     FinalOptions,
     PoolSettings,
-    SearchSettings,
     TrainingSettings,
     is_switch,
     spelled,
 )
+from nsganet.driver.settings.presets import SPACE_DEFAULTS, STAGED_DEFAULTS
+from nsganet.driver.settings.search import Limits, SearchSettings
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _PANELS: dict[str, type[BaseModel]] = {
     "Data": DataSettings,
     "Training": TrainingSettings,
     "Search": SearchSettings,
+    "Limits": Limits,
     "Final training": FinalOptions,
     "Workers": PoolSettings,
 }
+_BY_SPACE = {"space", "epochs", *STAGED_DEFAULTS, *SPACE_DEFAULTS["network"]}  # docs/settings.md has their defaults
 _REPEATABLE = ("start_from", "ops", "cost")
 
 
@@ -41,7 +44,7 @@ def with_settings(
             _flag(name, field, panel, name not in shown, defaults)
             for panel, group in _PANELS.items()
             for name, field in group.model_fields.items()
-            if name in shown or name in hidden
+            if (name in shown or name in hidden) and name != "operations"  # tables belong in the file
         ]
         command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
         command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
@@ -52,7 +55,7 @@ def with_settings(
 
 def _flag(name: str, field: FieldInfo, panel: str, hidden: bool, with_default: bool) -> inspect.Parameter:
     kind: Any = bool if is_switch(field) else list[str] if name in _REPEATABLE else str
-    has_default = with_default and field.default is not None and kind is str
+    has_default = with_default and field.default is not None and kind is str and name not in _BY_SPACE
     option = typer.Option(
         f"--{spelled(name)}" + (f"/--no-{spelled(name)}" if kind is bool else ""),
         help=f"{field.description}." + (f" Default: {field.default}." if has_default else ""),

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from nsganet.driver.settings.data import DataSettings
-from nsganet.driver.settings.presets import resolve_settings
+from nsganet.driver.settings.presets import Chosen, resolve_settings
 
 from .common import AsJson, Config, Preset, show, stopping_on_signals
 from .flags import with_settings
@@ -23,7 +23,7 @@ def inspect(
     **settings: Any,
 ) -> None:
     """Show what a search would read: classes, splits, size, value range, copies, and what is passed over."""
-    chosen = resolve_settings(preset, config, data=source, **settings)
+    chosen = resolve_settings(Chosen.read(preset, config, settings | {"data": source}))
     with stopping_on_signals():
         from nsganet.driver.commands.data_loading import reading_of
         from nsganet.driver.views.data import inspection_json, inspection_lines

@@ -15,6 +15,7 @@ from nsganet.driver.storage.claims import is_live
 from nsganet.driver.storage.places import locate
 from nsganet.driver.storage.run_folder import REPORT, has_begun, is_run, read_history
 from nsganet.driver.views.tables import progress_summary, results_csv, results_text
+from nsganet.driver.views.verdicts import verdicts
 from nsganet.genome import InputError, RunError
 
 from .common import AsJson, Config, Preset, Run, command, show, stopping_on_signals
@@ -33,11 +34,11 @@ def search(
     **settings: Any,
 ) -> None:
     """Search for architectures. With no data, run the demo."""
-    from nsganet.driver.commands import searching
+    from nsganet.driver.commands import choosing, searching
 
     path = locate(out)
     if may_resume and is_run(path) and has_begun(path):
-        given = searching.settings_to_resume_with(preset, config, **settings)
+        given = choosing.settings_to_resume_with(read_history(path).settings.space, preset, config, **settings)
         _run(path, settings, lambda: searching.resume(path, progress=sys.stdout, **given))
         return
     _run(
@@ -65,9 +66,12 @@ def _run(path: Path, settings: dict[str, Any], drive: Callable[[], "SearchResult
     front = history.front()
     show(f"\n{_state(history, False)}: {progress_summary(history, front)}, in {show_duration(history.elapsed)}")
     if front:
-        show(f"\n{results_text(front)}\n")
+        show(f"\n{results_text(history, front)}\n")
+    for line in verdicts(history, front):
+        show(line)
     show(f"Report: {path / REPORT}")
-    show(f"Next: {command('train', path, '--out', path / 'model') if history.finished else resume_command}")
+    is_over = history.finished or history.confirmed()
+    show(f"Next: {command('train', path, '--out', path / 'model') if is_over else resume_command}")
 
 
 def status(folder: Run) -> None:
@@ -76,14 +80,20 @@ def status(folder: Run) -> None:
     front, settings, live = history.front(), history.settings, is_live(locate(folder))
     show(f"{_state(history, live)}: {progress_summary(history, front)}")
     show(f"data: {settings.data or 'scored by a function'}")
-    show(f"search: {settings.strategy}, seed {settings.seed}, {len(history.populations)} generations complete")
+    generations = len(history.populations)
+    show(
+        f"search: {settings.strategy}, {settings.space} space, seed {settings.seed}, {generations} generations complete"
+    )
     left = history.elapsed / len(history.results) * (history.total - len(history.results)) if history.results else 0
+    left = 0 if settings.runs_until_its_time_limit else left
     show(f"time: {show_duration(history.elapsed)}" + (f", about {show_duration(left)} left" if left > 0 else ""))
+    for line in verdicts(history, front):
+        show(line)
     if history.predictor is not None:
         show(f"predictor: held-out rank correlation {history.predictor:.2f}")
     if failures := [result for result in history.results if result.failure is not None]:
         show(f"last failure: candidate {failures[-1].id}: {failures[-1].failure}")
-    show(f"Next: {command('front' if live or history.finished else 'resume', folder)}")
+    show(f"Next: {command('front' if live or history.finished or history.confirmed() else 'resume', folder)}")
 
 
 def front(
@@ -100,7 +110,7 @@ def front(
     if as_json:
         show(json.dumps([row.as_dict() for row in rows]))
     else:
-        show(results_csv(rows).rstrip("\n") if as_csv else results_text(rows))
+        show(results_csv(history, rows).rstrip("\n") if as_csv else results_text(history, rows))
 
 
 def report(folder: Run) -> None:
@@ -115,4 +125,4 @@ def _state(history: History, live: bool) -> str:
         return (
             "finished, with nothing left in the space" if history.total < history.settings.evaluations else "finished"
         )
-    return "running" if live else "stopped"
+    return "running" if live else "ended at its time limit" if history.confirmed() else "stopped"

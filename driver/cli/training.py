@@ -7,17 +7,17 @@ import typer
 
 from nsganet.driver.settings.model import FinalSettings
 from nsganet.driver.settings.quantities import show_count
+from nsganet.driver.settings.search import Limits
 
 from .common import ARCH_HELP, Config, command, show, stopping_on_signals
 from .flags import with_settings
 
 
-@with_settings(FinalSettings.model_fields, defaults=False)
+@with_settings([*FinalSettings.model_fields, *Limits.model_fields], defaults=False)
 def train(
     archs: Annotated[list[str], typer.Argument(metavar="DIR|ARCH...", help=f"A run's folder. Or: {ARCH_HELP}")],
     out: Annotated[str, typer.Option(help="The model's folder. Several models get a folder each inside it.")],
     ids: Annotated[list[int] | None, typer.Option("--id", help="Take this id from the run. Can be repeated.")] = None,
-    max_flops: Annotated[str | None, typer.Option(help="Take the run's best network within this, such as 50M.")] = None,
     preset: Annotated[str | None, typer.Option(help="paper: the paper's final training.")] = None,
     config: Config = None,
     **settings: Any,
@@ -30,7 +30,6 @@ def train(
             archs,
             out,
             ids=ids or (),
-            max_flops=max_flops,
             preset=preset,
             config=config,
             progress=sys.stdout,

@@ -44,7 +44,8 @@ def export(
             )
         )
     show(f"Its logits are within {exported.largest_difference:.1e} of the model's.")
-    show(f"CPU latency: {exported.latency * 1000:.2f} ms for one image.")
+    show(f"CPU latency: {exported.latency * 1000:.3g} ms for one image on one thread.")
+    show(f"Size: {len(exported.content):,} bytes.")
 
 
 def predict(

@@ -78,7 +78,9 @@ def read_data(
 
 
 def reading_of(settings: DataSettings) -> Reading:
-    return Reading(settings.layout, settings.file_column, settings.label_column, settings.value_range)
+    return Reading(
+        settings.layout, settings.file_column, settings.label_column, settings.value_range, settings.largest_side
+    )
 
 
 def _load(settings: CommonSettings, source: Any, format_1: bool = False) -> Dataset:

@@ -2,13 +2,18 @@
 
 import contextlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
 
-from nsganet.driver.settings.presets import resolve_settings, without_unset
+from nsganet.driver.record.history import History
+from nsganet.driver.settings.model import Settings
+from nsganet.driver.settings.presets import Chosen, resolve_settings
+from nsganet.driver.settings.sizing import stage_budgets
 from nsganet.driver.views.display import Display
 from nsganet.genome import Architecture, Genome, Genotype, encode
+from nsganet.genome.resizing import largest_image, resized
+from nsganet.genome.sizes import NetworkSizes
 from nsganet.workers.task import Result, Task
 
 from .data_loading import anchored, data_setting, read_data
@@ -42,21 +47,37 @@ def evaluate(
     sources = [architectures] if isinstance(architectures, str | Path | Genotype) else list(architectures)
     genotypes = [resolve_architecture(source) for source in sources]
     found = find_in_run(sources[0]) if sources and data is None and not (preset or config) else None
-    if found:
-        chosen = found[0].settings.changed(**{"address": None} | without_unset(settings))
-    else:
-        chosen = anchored(resolve_settings(preset, config, data=data_setting(data), **settings))
+    given = Chosen.read(preset, config, settings | {"data": data_setting(data)})
+    asked = Settings.checked({name: given.values.get(name) for name in ("channels", "layers", "image_size")})
+    genotypes = [resized(genotype, asked.channels, asked.layers, asked.image_size) for genotype in genotypes]
+    chosen = _settings_of_run(found[0], given) if found else _settings_for(genotypes, given)
     display = Display(progress)
     earlier = found[0].header.data if found and chosen.data == found[0].settings.data else None
     if found and earlier:
         read_data(found[0].settings, data, Display(False), earlier)
-    job = training_job(chosen, data, display)
+    job = replace(training_job(chosen, data, display), largest=tuple(genotypes))
+    budget = stage_budgets(chosen, len(job.dataset.train.labels), len(job.dataset.validation.labels))[-1]
     check_memory(job, chosen, genotypes)
-    tasks = {genotype: job.task(key, genotype) for key, genotype in enumerate(dict.fromkeys(genotypes))}
+    tasks = {
+        genotype: replace(job.task(key, genotype), budget=budget)
+        for key, genotype in enumerate(dict.fromkeys(genotypes))
+    }
     work = _Evaluations(list(tasks.values()))
     with deferring_signals() as signals, contextlib.closing(display), open_pool(job, chosen, display) as pool:
         run_work(work, pool, display, must_stop=lambda: bool(signals))
     return [_evaluation(tasks[genotype], work.results[tasks[genotype].key]) for genotype in genotypes]
+
+
+def _settings_of_run(run: History, given: Chosen) -> Settings:
+    has_own_length = {"budget": None} if "epochs" in given.values else {}
+    return run.settings.changed(**{"address": None} | has_own_length | given.values)
+
+
+def _settings_for(genotypes: list[Genotype], given: Chosen) -> Settings:
+    """Those of a search in the first one's space."""
+    is_lean = any(isinstance(genotype.sizes, NetworkSizes) for genotype in genotypes[:1])
+    settings = resolve_settings(given, space="network" if is_lean else "cell")
+    return anchored(settings.changed(image_size=largest_image(genotypes) or settings.image_size))
 
 
 class _Evaluations:

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from nsganet.driver.record.history import History, Trial
+from nsganet.driver.record.history import History
+from nsganet.driver.record.trials import Trial
 from nsganet.driver.storage.run_folder import is_run, read_history
 from nsganet.genome import Architecture, Genotype, InputError, read_architecture
 from nsganet.genome.text import is_file
@@ -24,4 +25,4 @@ def resolve_architecture(source: Architecture) -> Genotype:
     if isinstance(source, str | Path) and is_run(source):
         raise InputError(f"{source} is a run: name one of its architectures as {source}:ID")
     found = find_in_run(source)
-    return found[1].candidate.genotype if found else read_architecture(source)
+    return found[0].space.decode(found[1].bred.genome) if found else read_architecture(source)

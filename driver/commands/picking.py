@@ -1,11 +1,11 @@
 """Which architectures a final training is for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from nsganet.driver.record.history import History
-from nsganet.driver.settings.quantities import show_count
+from nsganet.driver.settings.costs import cost_named
 from nsganet.driver.storage.run_folder import is_run, read_history
 from nsganet.genome import Architecture, Genotype, InputError
 from nsganet.genome.published import PUBLISHED
@@ -19,15 +19,15 @@ class Pick(NamedTuple):
     run: History | None
 
 
-def pick(sources: Sequence[Architecture], ids: Sequence[int], max_flops: int | None) -> list[Pick]:
+def pick(sources: Sequence[Architecture], ids: Sequence[int], limits: Mapping[str, float]) -> list[Pick]:
     runs = [source for source in sources if isinstance(source, str | Path) and is_run(source)]
-    if (ids or max_flops) and not runs:
-        raise InputError("id and max-flops choose from a run, but no run's folder was given")
-    if ids and max_flops:
-        raise InputError("give id or max-flops, not both")
+    if (ids or limits) and not runs:
+        raise InputError("id and the max- limits choose from a run, but no run's folder was given")
+    if ids and limits:
+        raise InputError("give id or a max- limit, not both")
     picks: dict[Genotype, Pick] = {}
     for position, source in enumerate(sources, 1):
-        chosen = [f"{source}:{id}" for id in ids or [_best(str(source), max_flops)]] if source in runs else [source]
+        chosen = [f"{source}:{id}" for id in ids or [_best(str(source), limits)]] if source in runs else [source]
         for each in chosen:
             genotype, found = resolve_architecture(each), find_in_run(each)
             published = (name for name, cells in PUBLISHED.items() if cells == genotype)
@@ -41,15 +41,20 @@ def pick(sources: Sequence[Architecture], ids: Sequence[int], max_flops: int | N
     return list(picks.values())
 
 
-def _best(run: str, max_flops: int | None) -> int:
+def _best(run: str, limits: Mapping[str, float]) -> int:
     history = read_history(run)
     if not (front := history.front()):
         raise InputError(f"{run} has no results yet")
-    if max_flops is None:
+    if not limits:
         return history.knee(front).id
-    measured = [scored for scored in history.architectures() if scored.errors]
-    if not (within := [scored for scored in measured if scored.flops <= max_flops]):
-        raise InputError(
-            f"max-flops: the cheapest network in {run} has {show_count(min(s.flops for s in measured))} FLOPs"
-        )
-    return min(within, key=lambda scored: history.objectives([scored]).tolist()).id
+    # Errors of different stages can't be compared, so a lower one counts only if no higher has a network that fits.
+    everything = [scored for scored in history.architectures() if scored.errors]
+    by_stage = [[scored for scored in everything if scored.stage == stage] for stage in range(5, -1, -1)]
+    if unknown := [name for name in limits if name not in front[0].bred.costs]:
+        raise InputError(f"max-{unknown[0]}: {run} didn't measure that. Search with --cost or --max-{unknown[0]}")
+    for group in (history.comparable(), *by_stage):
+        if within := [scored for scored in group if all(scored.cost(name) <= most for name, most in limits.items())]:
+            return min(within, key=lambda scored: history.objectives([scored]).tolist()).id
+    least = {name: min(scored.cost(name) for scored in everything) for name in limits}
+    shown = " and ".join(f"{cost_named(name).show(value)} {cost_named(name).title}" for name, value in least.items())
+    raise InputError(f"max-{', max-'.join(limits)}: nothing fits. The cheapest networks in {run} have {shown}")

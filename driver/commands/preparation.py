@@ -23,9 +23,13 @@ if TYPE_CHECKING:
 
 
 def training_job(
-    settings: CommonSettings, data: Any, display: Display, earlier: DataSummary | None = None
+    settings: CommonSettings,
+    data: Any,
+    display: Display,
+    earlier: DataSummary | None = None,
+    card_fingerprint: str | None = None,
 ) -> TrainingJob:
-    dataset = read_data(settings, data, display, earlier)
+    dataset = read_data(settings, data, display, earlier, card_fingerprint=card_fingerprint)
     count, height, width, channels = dataset.train.images.shape
     classes = len(dataset.class_names)
     scaffold = settings.scaffold(classes, (height, width), channels)

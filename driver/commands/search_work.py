@@ -1,15 +1,35 @@
 """A search as work for a pool: for new runs and resumed ones, on real workers and simulated ones."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from nsganet.driver.evolution.nsga2 import Evolution
-from nsganet.driver.record.events import Trained
-from nsganet.driver.record.history import Trial
+from nsganet.driver.evolution.promotion import finalist_count
+from nsganet.driver.record.events import Bred, Trained
+from nsganet.driver.record.history import History
+from nsganet.driver.record.trials import Trial
 from nsganet.driver.views.tables import progress_summary, results_text
 from nsganet.genome import RunError
 from nsganet.workers.task import Job, Result, Task
 
 _SUSPICIOUS_STREAK = 10  # failures in a row
+
+
+def task_for(history: History, job: Job, key: int, bred: Bred, repeat: int) -> Task:
+    task = replace(job.task(key, history.space.decode(bred.genome), repeat), genome=bred.genome)
+    return replace(task, budget=history.header.stages[bred.stage]) if history.header.stages else task
+
+
+def outcome_fields(result: Result, elapsed: float) -> dict[str, Any]:
+    return {
+        "metrics": {name: value for name, value in result.metrics.items() if name != "flops"},  # the plan's, as checked
+        "failure": result.failure,
+        "seconds": round(result.seconds, 3),
+        "worker": result.worker,
+        "trainer": result.trainer,
+        "elapsed": round(elapsed, 3),
+    }
 
 
 class SearchWork:
@@ -35,20 +55,20 @@ class SearchWork:
 
     @property
     def most_at_once(self) -> int:
-        return self.total - self.done
+        return max(self.total - self.done, finalist_count(self._history) if self._history.settings.confirm else 0)
 
     def summary(self) -> str:
         return progress_summary(self._history, self._history.front())
 
     def table(self, most_rows: int) -> str:
         front = self._history.front()
-        return results_text(front[:: -(-len(front) // most_rows)]) if front else ""
+        return results_text(self._history, front[:: -(-len(front) // most_rows)]) if front else ""
 
     def new_tasks(self, idle: bool) -> list[Task]:
         trials = self._ready_trials()
         if idle and not trials and self._held:
             trials = self._judge_held_failures()
-        return [self._job.task(trial.bred.id, trial.candidate.genotype, trial.repeat) for trial in trials]
+        return [task_for(self._history, self._job, trial.bred.id, trial.bred, trial.repeat) for trial in trials]
 
     def receive(self, result: Result) -> None:
         is_probe = not self._history.is_waiting_for(result.key)
@@ -87,14 +107,4 @@ class SearchWork:
             self._record(self._held.pop(0))
 
     def _record(self, result: Result) -> None:
-        metrics = {name: value for name, value in result.metrics.items() if name != "flops"}  # the plan's, as checked
-        event = Trained(
-            id=result.key,
-            metrics=metrics,
-            failure=result.failure,
-            seconds=round(result.seconds, 3),
-            worker=result.worker,
-            trainer=result.trainer,
-            elapsed=round(self._clock(), 3),
-        )
-        self._evolution.record(event)
+        self._evolution.record(Trained(id=result.key, **outcome_fields(result, self._clock())))

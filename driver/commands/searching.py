@@ -1,6 +1,6 @@
 """Starting and resuming a search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
@@ -9,7 +9,7 @@ from nsganet.driver.record.events import Header
 from nsganet.driver.record.history import History
 from nsganet.driver.record.scored import Scored
 from nsganet.driver.settings.model import RESUMABLE, Settings, spelled
-from nsganet.driver.settings.presets import PRESETS, layered, resolve_settings, without_unset
+from nsganet.driver.settings.presets import Chosen, without_unset
 from nsganet.driver.storage.places import locate
 from nsganet.driver.storage.run_folder import JOURNAL, SETTINGS, check_unused, has_begun, locked
 from nsganet.driver.views.display import Display
@@ -18,12 +18,14 @@ from nsganet.genome import Candidate, InputError
 from nsganet.workers.jobs import FunctionJob, TrainingJob
 from nsganet.workers.task import Job
 
-from .data_loading import anchored, data_setting, summarise
+from .beginning import new_header, sample_genotypes
+from .choosing import CostFunctions, search_settings, split_cost_functions
+from .data_loading import anchored, data_setting
+from .measuring import Measurer
 from .preparation import check_memory, training_job
 from .session import run_session
-from .starting import starting_genomes, typical_genotype
 
-Evaluate = Callable[[Candidate], float]
+Evaluate = Callable[[Candidate], float | Mapping[str, float]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class _Inputs:
 
     data: Any
     evaluate: Evaluate | None
+    functions: CostFunctions
     display: Display
     classes: int = 10
     in_channels: int = 3
@@ -69,19 +72,21 @@ def search(
     With `evaluate`, workers call that for each candidate's error instead of training it. FLOPs are then counted for
     `classes`, `in_channels` and `image_size`, unless there is `data` to take those from.
     """
-    chosen = resolve_settings(preset, config, demo=evaluate is None, data=data_setting(data), **settings)
+    given, functions = split_cost_functions(settings | {"data": data_setting(data)})
+    chosen = search_settings(Chosen.read(preset, config, given), trains=evaluate is None, functions=functions)
     chosen = anchored(chosen.changed(data=None) if evaluate and data is None else chosen)
     path = locate(out)
     reads_own_folder = config is not None and Path(config).expanduser().resolve() == (path / SETTINGS).resolve()
     check_unused(path, spare_settings=reads_own_folder)
     # The data is read before the folder exists, so that the folder can't be taken for a part of it.
-    inputs = _Inputs(data, evaluate, Display(progress), classes, in_channels)
-    job, header = _prepare(chosen, inputs, None)
+    inputs = _Inputs(data, evaluate, functions, Display(progress), classes, in_channels)
+    job, header = _begin(chosen, inputs)
     header = header.model_copy(update={"foreign_settings_file": reads_own_folder})
     with locked(path) as folder:
         check_unused(path, spare_settings=reads_own_folder)  # another command may have come first
         try:
-            return SearchResult(path, run_session(folder, header, chosen, job, inputs.display))
+            history = run_session(folder, header, header.settings, job, Measurer(header, functions), inputs.display)
+            return SearchResult(path, history)
         except InputError:
             if not (folder.history and folder.history.results):
                 folder.discard()  # so that the corrected command can use the same folder
@@ -96,11 +101,11 @@ def resume(
     progress: TextIO | bool = True,
     **changes: Any,
 ) -> SearchResult:
-    """Go on with a run. `evaluations` extends it. A Dataset or an `evaluate` function has to be given again."""
+    """Go on with a run. `evaluations` extends it. A Dataset or a function has to be given again."""
     path = locate(folder)
     if not has_begun(path):
         raise InputError(f"{folder} holds no run: it has no {JOURNAL}, or that is still empty")
-    given = without_unset(changes | {"data": data_setting(data)})
+    given, functions = split_cost_functions(without_unset(changes | {"data": data_setting(data)}))
     with locked(path) as run:
         history = run.history
         stored = history.settings.changed(address=None) if history else Settings()
@@ -113,15 +118,12 @@ def resume(
                 write_report(path, history)
                 return SearchResult(path, history)
         display = Display(progress, seconds_before=history.elapsed if history else 0)
-        job, header = _prepare(settings, _Inputs(data, evaluate, display), history.header if history else None)
-        return SearchResult(path, run_session(run, header, settings, job, display))
-
-
-def settings_to_resume_with(preset: str | None, config: str | Path | None, **given: Any) -> dict[str, Any]:
-    """For a search command that finds its run already there. A preset's recipe is in the journal, as resolved."""
-    chosen = resolve_settings(preset, config, demo=False, **given).model_dump(exclude_unset=True)
-    explicit, _ = layered({name: {} for name in PRESETS}, preset, config, given)
-    return {name: value for name, value in chosen.items() if name in explicit or name not in ("flip", "schedule")}
+        inputs = _Inputs(data, evaluate, functions, display)
+        if history is None:
+            job, header = _begin(settings, inputs)
+        else:
+            job, header = _go_on(settings, inputs, history.header), history.header
+        return SearchResult(path, run_session(run, header, settings, job, Measurer(header, functions), display))
 
 
 def _check_changes(history: History, settings: Settings, evaluate: Evaluate | None) -> None:
@@ -138,24 +140,32 @@ def _check_changes(history: History, settings: Settings, evaluate: Evaluate | No
         )
 
 
-def _prepare(settings: Settings, inputs: _Inputs, earlier: Header | None) -> tuple[Job, Header]:
-    job: Job
-    summary = recipe = None
+def _begin(settings: Settings, inputs: _Inputs) -> tuple[Job, Header]:
     if inputs.evaluate is None:
-        training = training_job(settings, inputs.data, inputs.display, earlier.data if earlier else None)
-        recipe = earlier.recipe if earlier and earlier.recipe else training.recipe
-        job = replace(training, recipe=recipe)
-        scaffold, summary = training.scaffold, summarise(training.dataset)
-    elif not callable(inputs.evaluate):
-        raise InputError(f"evaluate should be a function (got {inputs.evaluate!r:.60})")
-    else:
-        scaffold = settings.scaffold(inputs.classes, settings.image_size or (32, 32), inputs.in_channels)
-        if settings.data and not earlier:
-            scaffold = training_job(settings, inputs.data, inputs.display).scaffold
-        job = FunctionJob(inputs.evaluate, earlier.scaffold if earlier else scaffold)
-    start_from = () if earlier else starting_genomes(settings, scaffold, inputs.display.say)
-    if isinstance(job, TrainingJob) and not earlier:
-        check_memory(job, settings, [typical_genotype(settings, scaffold)])
-    return job, earlier or Header(
-        settings=settings, scaffold=scaffold, data=summary, recipe=recipe, start_from=start_from
-    )
+        job = training_job(settings, inputs.data, inputs.display)
+        header = new_header(settings, job.scaffold, job, inputs.functions, inputs.display.say)
+        sample = sample_genotypes(header)
+        check_memory(job, settings, [sample[len(sample) // 2]])
+        return _as_in(header, job), header
+    scaffold = settings.scaffold(inputs.classes, settings.image_size or (32, 32), inputs.in_channels)
+    if settings.data:
+        scaffold = training_job(settings, inputs.data, inputs.display).scaffold
+    header = new_header(settings, scaffold, None, inputs.functions, inputs.display.say)
+    return _function_job(header, inputs.evaluate), header
+
+
+def _go_on(settings: Settings, inputs: _Inputs, header: Header) -> Job:
+    if inputs.evaluate is not None:
+        return _function_job(header, inputs.evaluate)
+    return _as_in(header, training_job(settings, inputs.data, inputs.display, header.data))
+
+
+def _as_in(header: Header, job: TrainingJob) -> TrainingJob:
+    largest = tuple(sample_genotypes(header)) if header.network_space else ()
+    return replace(job, recipe=header.recipe or job.recipe, largest=largest)
+
+
+def _function_job(header: Header, evaluate: Evaluate) -> FunctionJob:
+    if not callable(evaluate):
+        raise InputError(f"evaluate should be a function (got {evaluate!r:.60})")
+    return FunctionJob(evaluate, header.scaffold, header.reported_costs)

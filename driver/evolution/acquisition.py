@@ -12,14 +12,17 @@ from nsganet.driver.record.pareto import Points, front_indices, staircase
 _SAMPLES = 256  # stand for the regions when there are several costs
 
 
-def most_promising(points: Points, doubt: Points, expected: Points, count: int) -> list[int]:
+def most_promising(points: Points, doubt: Points, expected: Points, count: int, margin: Points) -> list[int]:
     """Rows of `points`, whose errors have the deviation `doubt`, given the `expected` results of all earlier choices.
 
     Each choice joins the expected front as if it had turned out well, which steers the next one elsewhere.
+    Gains count up to `margin` beyond the highest costs.
     """
+    if not len(points):
+        return []
     everything = np.vstack([expected, points])
     cheapest, reference = everything.min(axis=0)[1:], everything.max(axis=0)
-    reference[0] += doubt.max(initial=0)
+    reference += [doubt.max(initial=0), *margin]
     front = expected[front_indices(expected)]
     chosen: list[int] = []
     for _ in range(min(count, len(points))):
@@ -51,7 +54,7 @@ def _sampled_regions(front: Points, cheapest: Points, reference: Points, costs: 
     def within(costs: Points) -> Points:
         return np.asarray((costs[:, None] <= samples).all(axis=2), np.float64)
 
-    return np.where(within(front[:, 1:]), front[:, :1], reference[0]).min(axis=0), within(costs)
+    return np.where(within(front[:, 1:]), front[:, :1], reference[0]).min(axis=0, initial=reference[0]), within(costs)
 
 
 def _expected_improvement(margins: Points) -> Points:

@@ -1,59 +1,30 @@
 """Where new genomes come from: always within the run's limits, and never an architecture seen before."""
 
-from collections.abc import Callable, Container, Iterable
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Container, Hashable, Iterable
 
 import numpy as np
 
 from nsganet.driver.record.pareto import Points
-from nsganet.driver.settings.model import Settings
-from nsganet.genome import Genome, InputError, Scaffold, canonical, decode, plan_network
-from nsganet.genome.operations import OPERATIONS
+from nsganet.genome import Genome
 
 from . import operators
+from .costing import Child, Costing
 
 _BREEDING_ROUNDS = 50  # without a new child, the population has converged
+_TRIES = 3  # for a network near a given size
 _DRAWS_AT_ONCE = 100
 _FRUITLESS_DRAWS = 50_000  # without a new genome, the space has run out
-
-
-class Child(NamedTuple):
-    genome: Genome
-    costs: dict[str, float]
-
-
-class Limits:
-    def __init__(self, settings: Settings, scaffold: Scaffold) -> None:
-        self._scaffold = scaffold
-        self._most = {"flops": settings.max_flops, "params": settings.max_params}
-        self.applies = any(self._most.values())
-        # A cell is cheapest as one chain of its cheapest operation, since then it has a single output.
-        chains = [
-            [gene for block in range(settings.blocks) for gene in (OPERATIONS.index(op), block + 1) * 2] * 2
-            for op in settings.ops
-        ]
-        self.cheapest = min((self.costed(tuple(genes)) for genes in chains), key=lambda child: child.costs["flops"])
-        if problem := self.breach(self.cheapest):
-            raise InputError(f"even the smallest network {problem}")
-
-    def costed(self, genome: Genome) -> Child:
-        plan = plan_network(decode(genome), self._scaffold)
-        return Child(genome, {"flops": plan.flops, "params": plan.params})
-
-    def breach(self, child: Child) -> str | None:
-        for name, most in self._most.items():
-            if most is not None and child.costs[name] > most:
-                return f"has {child.costs[name]:,} {name}, more than max-{name} ({most:,})"
-        return None
 
 
 class Nursery:
     """For one generation. Whatever it hands out counts as seen from then on."""
 
-    def __init__(self, settings: Settings, limits: Limits, seen: Container[Genome], rng: np.random.Generator) -> None:
-        self.rng = rng
-        self._space, self._limits, self._seen_before = settings.space, limits, seen
-        self._seen_now: set[Genome] = set()
+    def __init__(self, costing: Costing, seen: Container[Hashable], rng: np.random.Generator) -> None:
+        self.rng, self.costing = rng, costing
+        self._space, self._identity = costing.catalogue.space, costing.catalogue.identity
+        self._seen_before = seen
+        self._seen_now: set[Hashable] = set()
 
     def admit(self, genomes: Iterable[Genome], count: int) -> list[Child]:
         """The first `count` that are new and within the limits."""
@@ -61,21 +32,31 @@ class Nursery:
         for genome in genomes:
             if len(children) == count:
                 break
-            if (key := canonical(genome)) not in self._seen_before and key not in self._seen_now:
+            if (key := self._identity(genome)) not in self._seen_before and key not in self._seen_now:
                 self._seen_now.add(key)
-                if not self._limits.breach(child := self._limits.costed(genome)):
+                child = self.costing.costed(genome)
+                if not self.costing.breach(child.costs):
                     children.append(child)
         return children
 
     def release(self, children: Iterable[Child]) -> None:
         """They won't be trained after all, so they may be handed out again."""
-        self._seen_now.difference_update(canonical(child.genome) for child in children)
+        self._seen_now.difference_update(self._identity(child.genome) for child in children)
 
     def draw(self, count: int, patience: int | None = None) -> list[Child]:
         """Uniformly between the bounds. Unless `patience` is cut, fewer than `count` means the space has run out."""
         # Shrinking makes a draw far dearer, and leads to few genomes.
-        patience = patience or _FRUITLESS_DRAWS // _DRAWS_AT_ONCE // (20 if self._limits.applies else 1)
+        patience = patience or _FRUITLESS_DRAWS // _DRAWS_AT_ONCE // (20 if self.costing.limits else 1)
         return self._collect(lambda: map(self._shrunk, self._space.sample(_DRAWS_AT_ONCE, self.rng)), count, patience)
+
+    def draw_spread(self, count: int) -> list[Child]:
+        """Evenly over the logarithm of the FLOPs, where uniform draws would bunch."""
+        low, high = self.costing.flops_range
+        children: list[Child] = []
+        for target in low * (high / low) ** ((np.arange(count) + self.rng.random(count)) / max(count, 1)):
+            drawn = [self._shrunk(genome, most_flops=target) for genome in self._space.sample(_TRIES, self.rng)]
+            children += self.admit(sorted(drawn, key=lambda genome: -self.costing.catalogue.plan(genome).flops), 1)
+        return children + self.draw(count - len(children))
 
     def breed(self, parents: list[Genome], objectives: Points, crowding: Points, count: int) -> list[Child]:
         if not parents:
@@ -98,13 +79,5 @@ class Nursery:
             fruitless = 0 if found else fruitless + 1
         return children
 
-    def _shrunk(self, genome: Genome) -> Genome:
-        """Within the limits. Tight ones reject nearly every draw, so genes give way to the cheapest network's."""
-        if not self._limits.applies:
-            return genome
-        genes = list(genome)
-        for position in self.rng.permutation(len(genes)):
-            if not self._limits.breach(self._limits.costed(tuple(genes))):
-                break
-            genes[position] = self._limits.cheapest.genome[position]
-        return tuple(genes)
+    def _shrunk(self, genome: Genome, most_flops: float = math.inf) -> Genome:
+        return self.costing.shrunk(genome, self.rng, most_flops)

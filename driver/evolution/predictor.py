@@ -17,13 +17,16 @@ _LIKENESS_WEIGHT = 3
 class Predictor:
     """Bayesian ridge regression, fitted to mean errors that weigh as much as their number of trainings.
 
-    Likeness to some of the known architectures joins the features, which lets the fit bend.
+    Likeness to some of the known architectures joins the features, which lets the fit bend. It goes by the first
+    `alike_by` features, or all.
     """
 
-    def __init__(self, known: Points, errors: Points, trainings: Points) -> None:
-        self._spread = float(np.sqrt(known.var(axis=0).sum())) or 1.0
+    def __init__(self, known: Points, errors: Points, trainings: Points, alike_by: int | None = None) -> None:
+        self._alike_by = slice(alike_by)
+        self._spread = float(np.sqrt(known[:, self._alike_by].var(axis=0).sum())) or 1.0
         landmarks = min(len(known), _LANDMARKS)
-        self._likeness = Nystroem(gamma=0.5 / self._spread**2, n_components=landmarks, random_state=0).fit(known)
+        self._likeness = Nystroem(gamma=0.5 / self._spread**2, n_components=landmarks, random_state=0)
+        self._likeness.fit(known[:, self._alike_by])
         expanded = self._expanded(known)
         self._centre = np.average(expanded, axis=0, weights=trainings)
         # One near-useless network would otherwise outweigh the differences among the good ones.
@@ -40,7 +43,7 @@ class Predictor:
         self.held_out_correlation = float(stats.spearmanr(left_out, errors).statistic) if is_varied else 0.0
 
     def _expanded(self, rows: Points) -> Points:
-        return np.hstack([rows, _LIKENESS_WEIGHT * self._spread * self._likeness.transform(rows)])
+        return np.hstack([rows, _LIKENESS_WEIGHT * self._spread * self._likeness.transform(rows[:, self._alike_by])])
 
     def predict(self, rows: Points) -> tuple[Points, Points]:
         """The expected errors, and the standard deviation of those expectations."""

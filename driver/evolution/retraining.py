@@ -9,19 +9,20 @@ from nsganet.driver.record.scored import Scored
 MOST_TRAININGS = 4
 
 
-def choose_repeats(history: History, known: int, generation_size: int) -> list[Scored]:
-    """For the next generation, from the results of the first `known` ids: the members whose luck matters most."""
+def choose_repeats(history: History, tried: list[Scored], generation_size: int) -> list[Scored]:
+    """For the next generation, of those `tried`: the members whose luck matters most."""
     share, bred = history.settings.retrain, len(history.trials)
     count = int(share * (bred + generation_size) + 1e-9) - int(share * bred + 1e-9)
-    front = history.front(known) if count else []
+    measured = [scored for scored in tried if scored.errors]
+    front = history.front_of(measured) if count else []
     if not front:
         return []
     points = history.objectives(front)
-    reference = history.objectives([scored for scored in history.architectures(known) if scored.errors]).max(axis=0)
+    reference = history.objectives(measured).max(axis=0)
     whole = hypervolume(points, reference)
     claims = []
     for index, member in enumerate(front):
-        trainings = 1 + len(history.trials[member.id].repeats)  # those under way count too
+        trainings = 1 + len(history.trials[member.id].later)  # those under way count too
         if trainings < MOST_TRAININGS:
             contribution = whole - hypervolume(np.delete(points, index, axis=0), reference)
             claims.append((-contribution / trainings, index))

@@ -21,7 +21,9 @@ def staircase(points: Points, reference: ArrayLike) -> tuple[Points, Points]:
     """With one cost, the best error at each: `errors[i]` holds from `edges[i]` to `edges[i + 1]`."""
     worst_error, worst_cost = np.asarray(reference, np.float64)
     front = np.minimum(points[front_indices(points)], (worst_error, worst_cost))
-    return np.concatenate([[worst_error], front[:, 0]]), np.concatenate([[0], front[:, 1], [worst_cost]])
+    return np.concatenate([[worst_error], front[:, 0]]), np.concatenate(
+        [[front[:, 1].min(initial=0)], front[:, 1], [worst_cost]]
+    )
 
 
 def hypervolume(points: Points, reference: ArrayLike) -> float:

@@ -44,6 +44,9 @@ class DataSettings(BaseModel):
         None, description="The pixel values that become black and white, as LOW,HIGH. Default: from the training images"
     )
     image_size: ImageSize | None = Field(None, description="Resize images to this side, or to HEIGHTxWIDTH")
+    largest_side: int | None = Field(
+        None, ge=1, le=4096, description="Without image-size, shrink larger images to this side"
+    )
     train_size: Count | None = Field(None, description="Train on at most this many images")
     val_size: Count | None = Field(None, description="Validate on at most this many images")
     split: Annotated[Literal["stratified", "paper"], lower_case] = Field(

@@ -5,23 +5,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
-from nsganet.genome import OPERATIONS, InputError, Scaffold, SearchSpace
-from nsganet.genome.genotype import MAX_BLOCKS
+from nsganet.genome import InputError, Scaffold
 from nsganet.genome.plan import MAX_CHANNELS, MAX_LAYERS
 from nsganet.workers.recipe import LEARNING_RATES, OptimizerName, Recipe, Schedule
 
 from .data import DataSettings
-from .quantities import Count, Seconds, listed_names, lower_case
-
-COSTS = ("flops", "params")
+from .quantities import Seconds, lower_case
+from .search import MOST_EVALUATIONS, Limits, SearchSettings
 
 
 class TrainingSettings(BaseModel):
-    channels: int = Field(16, ge=2, le=MAX_CHANNELS, description="Width of the first cell")
-    layers: int = Field(8, ge=1, le=MAX_LAYERS, description="Cells in a network")
+    channels: int | None = Field(
+        None, ge=2, le=MAX_CHANNELS, description="Width of the first cell. Default: searched, or 16"
+    )
+    layers: int | None = Field(None, ge=1, le=MAX_LAYERS, description="Cells in a network. Default: searched, or 8")
     epochs: int = Field(10, ge=1, le=100_000, description="Epochs for each network")
     batch_size: int = Field(128, ge=2, le=65_536, description="Images in a training step")
     optimizer: Annotated[OptimizerName, lower_case] = Field("muon", description="muon, adamw, or the paper's sgd")
@@ -33,54 +33,6 @@ class TrainingSettings(BaseModel):
     flip: bool | None = Field(None, description="Mirror images at random. Default: only where it is known to be safe")
     balanced: bool = Field(False, description="Give every class the same weight in the error")
     seed: int = Field(0, ge=0, description="Seed of the search and its trainings")
-
-
-class SearchSettings(BaseModel):
-    evaluations: int = Field(200, ge=1, le=100_000, description="Trainings in the whole run")
-    time_limit: Seconds | None = Field(None, description="Start no training after this long, such as 90, 45m or 2h")
-    population: int = Field(20, ge=2, le=10_000, description="Parents, and the size of the first generation")
-    offspring: int = Field(6, ge=1, le=10_000, description="Trainings in each later generation")
-    strategy: Annotated[Literal["screened", "plain", "random"], lower_case] = Field(
-        "screened", description="screened (NSGA-II with a predictor), plain (NSGA-II) or random"
-    )
-    overlap: int | None = Field(
-        None,
-        ge=0,
-        le=10_000,
-        description="Unfinished generations that breeding may run ahead of. Default: by pool size",
-    )
-    retrain: float = Field(0.1, ge=0, le=0.5, description="Share of trainings that repeat front members with new seeds")
-    blocks: int = Field(5, ge=1, le=MAX_BLOCKS, description="Blocks in a cell")
-    ops: tuple[str, ...] = Field(OPERATIONS, description="Operations to choose from, separated by commas")
-    cost: tuple[str, ...] = Field(("flops",), description="The objectives besides error: flops, params or both")
-    max_flops: Count | None = Field(None, description="Train nothing with more FLOPs, such as 50M")
-    max_params: Count | None = Field(None, description="Train nothing with more parameters")
-    start_from: tuple[str, ...] = Field(
-        (), description="An architecture, a file or log of them, or a run, for the first generation. Can be repeated"
-    )
-
-    @field_validator("cost", mode="before")
-    @classmethod
-    def _known_costs(cls, value: Any) -> tuple[str, ...]:
-        names = tuple(dict.fromkeys(listed_names(value)))
-        if not names or set(names) - set(COSTS):
-            raise ValueError(f"should be among {', '.join(COSTS)}")
-        return names
-
-    @field_validator("ops", mode="before")
-    @classmethod
-    def _known_operations(cls, value: Any) -> tuple[str, ...]:
-        names = listed_names(value)
-        if not names or set(names) - set(OPERATIONS):
-            unknown = next((name for name in names if name not in OPERATIONS), "")
-            raise ValueError(f"should be among {', '.join(OPERATIONS)}: there is no {unknown!r}")
-        return tuple(name for name in OPERATIONS if name in names)
-
-    @field_validator("start_from", mode="before")
-    @classmethod
-    def _as_texts(cls, value: Any) -> tuple[str, ...]:
-        several = type(value) in (list, tuple) and not any(isinstance(item, int) for item in value)
-        return tuple(map(str, value if several else [value]))
 
 
 class PoolSettings(BaseModel):
@@ -115,7 +67,9 @@ class CommonSettings(PoolSettings, TrainingSettings, DataSettings):
         return given
 
     def scaffold(self, classes: int, image_size: tuple[int, int], in_channels: int) -> Scaffold:
-        return Scaffold(self.channels, self.layers, classes, image_size, in_channels)
+        return Scaffold(
+            self.channels or Scaffold.channels, self.layers or Scaffold.layers, classes, image_size, in_channels
+        )
 
     def recipe(self, mirrorable: bool | None) -> Recipe:
         flip = bool(mirrorable) if self.flip is None else self.flip
@@ -141,10 +95,13 @@ class CommonSettings(PoolSettings, TrainingSettings, DataSettings):
         raise InputError(f"{spelled(name)} {reason} (got {problem['input']!r:.80})")
 
 
-class Settings(SearchSettings, CommonSettings):
+class Settings(Limits, SearchSettings, CommonSettings):
     @property
-    def space(self) -> SearchSpace:
-        return SearchSpace(self.blocks, self.ops)
+    def runs_until_its_time_limit(self) -> bool:
+        return self.time_limit is not None and self.evaluations == MOST_EVALUATIONS
+
+    def recipe(self, mirrorable: bool | None) -> Recipe:
+        return replace(super().recipe(mirrorable), refresh_norms=self.space == "network" or self.stages > 1)
 
 
 class FinalSettings(FinalOptions, CommonSettings):

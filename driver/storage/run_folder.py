@@ -12,7 +12,7 @@ import tomli_w
 from nsganet.driver.record.events import Event, Header
 from nsganet.driver.record.history import History
 from nsganet.driver.settings.model import Settings
-from nsganet.driver.settings.presets import read_settings_file
+from nsganet.driver.settings.presets import SETTINGS_TITLE, read_settings_file
 from nsganet.genome import InputError, RunError
 
 from .claims import claimed
@@ -27,7 +27,6 @@ FRONT = "front.csv"
 _JOURNAL_START = b'{"event":"run"'
 _RESERVE = ".reserve"
 _RESERVE_BYTES = 1 << 18
-_SETTINGS_TITLE = "# The settings of an nsganet run. `nsganet search --config` takes this file too.\n"
 
 
 def is_run(folder: str | Path) -> bool:
@@ -57,7 +56,7 @@ def check_unused(folder: Path, spare_settings: bool) -> None:
 
 def has_begun(folder: Path) -> bool:
     """Whether `resume` has something to go by: the journal's first line, or the settings of a start cut short."""
-    for name, start in ((JOURNAL, b""), (SETTINGS, _SETTINGS_TITLE.strip().encode())):
+    for name, start in ((JOURNAL, b""), (SETTINGS, SETTINGS_TITLE.strip().encode())):
         with contextlib.suppress(OSError), (folder / name).open("rb") as file:
             line = file.readline()
             if line.startswith(start) and line.endswith(b"\n"):
@@ -85,7 +84,7 @@ class RunFolder:
     def save_settings(self, settings: Settings) -> None:
         values = settings.model_dump(mode="json", exclude_none=True, exclude={"address"})
         if self._owns_settings_file and values != self.saved_settings():
-            write_whole(self.path / SETTINGS, _SETTINGS_TITLE + tomli_w.dumps(values))
+            write_whole(self.path / SETTINGS, SETTINGS_TITLE + tomli_w.dumps(values))
 
     def open_journal(self, header: Header) -> History:
         """From here on, what the history records is on disk first. `header` starts a new run."""

@@ -59,12 +59,19 @@ class Display:
         self._durations: deque[float] = deque(maxlen=_RECENT_RESULTS)
         self._shown_at = -math.inf
         self._shown: object = None
+        self.deadline = math.inf  # on the clock of `elapsed`
+        self.seconds_afterwards: Callable[[], float] = float  # that follow the work that is shown
 
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
     def say(self, message: str) -> None:
         self._write(lambda: self._console.print(printable(message), soft_wrap=True))
+
+    def begin_part(self) -> None:
+        """The last part of the work, whose tasks are unlike those before."""
+        self._durations.clear()
+        self.seconds_afterwards = float
 
     def note_duration(self, seconds: float) -> None:
         self._durations.append(seconds)
@@ -75,6 +82,8 @@ class Display:
         if self._console.quiet or waited < (_REDRAW_SECONDS if interactive else _LINE_SECONDS):
             return
         left = seconds_left(work.total - work.done, list(self._durations), activities)
+        if left is not None:
+            left = min(left + self.seconds_afterwards(), max(self.deadline - self.elapsed(), 0))
         news = (work.done, left is None)
         if not interactive and news == self._shown and waited < _QUIET_SECONDS:
             return
@@ -89,7 +98,9 @@ class Display:
         table = work.table(most_rows=max(self._console.height - len(workers) - 7, 2))
         lines = [work.summary(), timing, *workers, "", table]
         text = Text(printable("\n".join(lines)), no_wrap=True, overflow="ellipsis")
-        panel = Group(ProgressBar(work.total, work.done, width=60), Text(), text)
+        panel = Group(
+            ProgressBar(self.elapsed() + (left or 0), 0 if left is None else self.elapsed(), width=60), Text(), text
+        )
         self._write(self._live.start)
         self._write(lambda: self._live.update(panel, refresh=True))
 

@@ -11,6 +11,6 @@ from .page import render_page
 
 
 def write_report(folder: Path, history: History) -> Path:
-    write_whole(folder / FRONT, results_csv(history.front()))
+    write_whole(folder / FRONT, results_csv(history, history.front()))
     write_whole(folder / REPORT, render_page(history, folder))
     return folder / REPORT

@@ -17,7 +17,8 @@ _OPERATION_WIDTH, _END_WIDTH, _SUM_WIDTH = 92, 50, 22
 def draw_cells(genotype: Genotype) -> Drawing:
     drawing = Drawing("The normal and the reduction cell", 0, 0)
     for title, cell in (("Normal cell", genotype.normal), ("Reduction cell", genotype.reduce)):
-        _draw_cell(drawing, title, cell)
+        if cell.branches:
+            _draw_cell(drawing, title, cell)
     return drawing
 
 

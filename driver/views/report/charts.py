@@ -113,7 +113,7 @@ def hypervolume_chart(history: History) -> Chart:
     bred = [history.trials[result.id].bred for result in results]
     firsts = np.array([each.id if each.repeat_of is None else each.repeat_of for each in bred])
     errors = np.array([result.error for result in results])
-    costs = np.array([[trial.bred.costs[name] for name in history.settings.cost] for trial in history.trials])
+    costs = np.array([[trial.bred.costs.get(name, 0) for name in history.settings.cost] for trial in history.trials])
     curve = []
     for count in np.unique(np.linspace(1, len(results), _TIME_SAMPLES).round().astype(int)):
         trainings = np.bincount(firsts[:count])

@@ -45,7 +45,7 @@ def _worker_use(history: History) -> list[WorkerUse]:
 
 def render_page(history: History, folder: Path) -> str:
     architectures = history.architectures()
-    measured, front = [scored for scored in architectures if scored.errors], history.front()
+    measured, front = history.comparable(), history.front()
     first_generation = [scored for scored in architectures if scored.generation == 1]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined

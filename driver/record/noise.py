@@ -1,0 +1,41 @@
+"""How far a measured error may be from the next one."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+from .scored import Scored
+
+_DEVIATIONS = 1.96
+
+
+def seed_variance(architectures: Sequence[Scored]) -> float:
+    """Pooled, since two or three trainings say little about one network."""
+    repeated = [scored.errors for scored in architectures if scored.trainings > 1]
+    freedom = sum(len(errors) - 1 for errors in repeated)
+    return sum(statistics.variance(errors) * (len(errors) - 1) for errors in repeated) / freedom if repeated else 0
+
+
+def sampling_variance(error: float, images: float) -> float:
+    """With two more right and two more wrong, so that 0% is not taken as certain."""
+    share = (error / 100 * images + 2) / (images + 4)
+    return 100**2 * share * (1 - share) / (images + 4)
+
+
+def interval(scored: Scored, seeds: float, images: float, rivals: int) -> tuple[float, float]:
+    """For the error of another training, on other images. The best of several rivals was also the luckiest."""
+    assert scored.error is not None
+    of_its_mean = seeds / scored.trainings
+    margin = _DEVIATIONS * math.sqrt(seeds + of_its_mean + sampling_variance(scored.error, images))
+    luck = math.sqrt(2 * math.log(rivals) * of_its_mean)
+    return round(max(scored.error - margin, 0), 2), round(min(scored.error + margin + luck, 100), 2)
+
+
+def are_within_noise(front: Sequence[Scored], seeds: float, images: float) -> bool:
+    """Whether not even the least and the most accurate member can be told apart."""
+    if len(front) < 2:
+        return False
+    by_error = sorted((member.error, member.trainings) for member in front if member.error is not None)
+    ends = by_error[0], by_error[-1]
+    variance = sum(seeds / trainings + sampling_variance(error, images) for error, trainings in ends)
+    return ends[1][0] - ends[0][0] < _DEVIATIONS * math.sqrt(variance)

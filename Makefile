@@ -16,7 +16,7 @@ lint: .venv/installed
 	PYTHONPATH=.links $(BIN)/lint-imports
 
 gpu-check: .venv/installed
-	tests/offline $(BIN)/python benchmarks/gpu_check.py
+	tests/offline $(BIN)/python -m benchmarks.gpu_check
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

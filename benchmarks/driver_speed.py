@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from virtual import run_virtually
 
+from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer, read_history
 from nsganet.driver.evolution.nsga2 import Evolution, overlap_for
 from nsganet.driver.settings.model import Settings

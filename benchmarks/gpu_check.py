@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import trainer
 from sklearn.datasets import load_digits
 
+from benchmarks import trainer
 from nsganet.driver import search
 
 COMPILE_SECONDS = 150

@@ -10,10 +10,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from baseline import baseline_error
-from judging import first_reaching, fronts, judged, staying_above
-from proxy import RECIPES, RESULTS, fill_table, job_for
-from real_search import PLAIN, finished_run
+
+from benchmarks.common.baseline import baseline_error
+from benchmarks.common.judging import first_reaching, fronts, judged, staying_above
+from benchmarks.common.proxy import RECIPES, RESULTS, fill_table, job_for
+from benchmarks.real_search import PLAIN, finished_run
 
 SEEDS = range(9)
 PAPER_RECIPE = {name: getattr(RECIPES["paper"], name) for name in ("optimizer", "epochs", "batch_size")}

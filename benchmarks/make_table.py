@@ -3,8 +3,8 @@
 import sys
 
 import numpy as np
-from proxy import RESULTS, fill_table
 
+from benchmarks.common.proxy import RESULTS, fill_table
 from nsganet.genome import SearchSpace
 
 TABLE = RESULTS / "cifar10_table.jsonl"

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from make_table import TABLE
-from proxy import read_table
 from scipy import stats
 
+from benchmarks.common.proxy import read_table
+from benchmarks.make_table import TABLE
 from nsganet.driver.evolution.features import features
 from nsganet.driver.evolution.predictor import Predictor
 from nsganet.driver.record.pareto import as_points

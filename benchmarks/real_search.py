@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from judging import first_reaching, fronts, judged, staying_above
-from landscape import SEARCHED
-from proxy import RESULTS, fill_table
 
+from benchmarks.common.judging import first_reaching, fronts, judged, staying_above
+from benchmarks.common.landscape import SEARCHED
+from benchmarks.common.proxy import RESULTS, fill_table
 from nsganet.driver import resume, search
 
 SEEDS = (0, 1, 2)

@@ -3,9 +3,10 @@
 import sys
 
 import numpy as np
-from make_table import GENOMES
-from proxy import RECIPES, RESULTS, fill_table
 from scipy import stats
+
+from benchmarks.common.proxy import RECIPES, RESULTS, fill_table
+from benchmarks.make_table import GENOMES
 
 SHORT = ("paper", "default", "unshifted", "adamw")
 

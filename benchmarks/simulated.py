@@ -3,13 +3,13 @@
 import argparse
 import json
 
-import landscape
 import numpy as np
 from joblib import Parallel, delayed
-from judging import first_reaching, fronts, judged
-from proxy import SCAFFOLD
-from virtual import run_virtually
 
+from benchmarks.common import landscape
+from benchmarks.common.judging import first_reaching, fronts, judged
+from benchmarks.common.proxy import SCAFFOLD
+from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer
 from nsganet.driver.record.history import Scored
 from nsganet.driver.record.pareto import as_points, front_indices

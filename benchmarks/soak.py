@@ -18,8 +18,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from clusters import running_cluster
 from landscapes import outcome_of, smooth
 from processes import IS_OFFLINE, is_running, results_in, started, wait_until
-from virtual import run_virtually
 
+from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer, read_history, resume, search
 
 SEARCH = {"evaluations": 2000, "overlap": 2}

@@ -13,8 +13,8 @@ os.environ["NUMBA_CACHE_DIR"] = (cold_cache := tempfile.TemporaryDirectory()).na
 import numpy as np
 import psutil
 import torch
-from baseline import baseline_error
 
+from benchmarks.common.baseline import baseline_error
 from nsganet.genome import Candidate, Scaffold, SearchSpace, decode
 from nsganet.workers.data.dataset import load_dataset
 from nsganet.workers.jobs import TrainingJob

@@ -13,7 +13,7 @@ from nsganet.workers.data.dataset import load_dataset
 from nsganet.workers.jobs import TrainingJob
 from nsganet.workers.recipe import Recipe
 
-RESULTS = Path(__file__).parent / "results"
+RESULTS = Path(__file__).parents[1] / "results"
 SCAFFOLD = Scaffold(channels=8, layers=5, image_size=(16, 16))
 RECIPES = {
     "default": Recipe("muon", 1, 64, flip=True),

@@ -2,9 +2,8 @@
 
 import math
 
-from make_table import TABLE
-from proxy import read_table
-
+from benchmarks.common.proxy import read_table
+from benchmarks.make_table import TABLE
 from nsganet.driver.record.pareto import as_points, hypervolume
 
 _ROWS = read_table(TABLE).values()

@@ -10,13 +10,13 @@ from collections import Counter
 from functools import cache
 
 import numpy as np
-from make_table import TABLE
-from proxy import RESULTS, SCAFFOLD, read_table
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 from sklearn.preprocessing import scale
 
+from benchmarks.common.proxy import RESULTS, SCAFFOLD, read_table
+from benchmarks.make_table import TABLE
 from nsganet.driver.evolution.features import features
 from nsganet.genome import OPERATIONS, canonical, decode, plan_network
 

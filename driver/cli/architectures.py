@@ -11,7 +11,7 @@ from nsganet.driver.commands.naming import find_in_run, resolve_architecture
 from nsganet.driver.settings.model import CommonSettings, Settings
 from nsganet.driver.settings.quantities import show_count
 from nsganet.driver.storage.files import write_whole
-from nsganet.genome import Genotype, InputError, RunError, Scaffold, encode
+from nsganet.genome import Genotype, InputError, NetworkPlan, RunError, Scaffold, encode
 from nsganet.genome.resizing import plan_at, resized
 from nsganet.genome.sizes import NetworkSizes
 
@@ -41,7 +41,7 @@ def describe(
     genotype, scaffold = resized(genotype, channels, layers, size), plan.scaffold
     genome = found[1].bred.genome if found else encode(genotype)
     if draw:
-        _draw(genotype, draw)
+        _draw(genotype, plan, draw)
     if as_json:
         show(json.dumps(_as_json(genotype) | {"genome": genome, "flops": plan.flops, "params": plan.params}))
         return
@@ -85,10 +85,10 @@ def _as_json(genotype: Genotype) -> dict[str, Any]:
     return {"genome": encode(genotype), "genotype": str(genotype)}
 
 
-def _draw(genotype: Genotype, path: Path) -> None:
-    from nsganet.driver.views.report.cells import draw_cells
+def _draw(genotype: Genotype, plan: NetworkPlan, path: Path) -> None:
+    from nsganet.driver.views.report.network import draw_architecture
 
     if path.suffix.lower() not in (".svg", ".png"):
         raise InputError(f"draw should name an .svg or .png file (got {path})")
-    drawing = draw_cells(genotype)
+    drawing = draw_architecture(genotype, plan)
     write_whole(path, drawing.svg() if path.suffix.lower() == ".svg" else drawing.png())

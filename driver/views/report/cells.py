@@ -1,67 +1,91 @@
-"""A genotype's two cells, side by side.
+"""A genotype's two cells, side by side unless the first is wide.
 
 Every branch has a row to itself and every state a vertical lane between the columns, so no line crosses a box.
 """
 
 from nsganet.genome import Cell, Genotype
-from nsganet.genome.genotype import CELL_INPUTS
+from nsganet.genome.genotype import CELL_INPUTS, Branch
+from nsganet.genome.lean_cells import INPUT
+from nsganet.genome.operations import NO_OPERATION
+from nsganet.genome.sizes import NetworkSizes
 
-from .drawing import FAINT, INK, Box, Dot, Drawing, Label, Line
+from .drawing import FAINT, GRID, INK, Box, Dot, Drawing, Label, Line, text_width
 
-_FILLS = {"sep": "#cfe3fb", "dil": "#d3f0dc", "con": "#e6d9f7", "max": "#fde3c4", "avg": "#fdf0b8"}
-_LANE_COLOURS = ("#8a94a0", "#1f2933", "#2a6fdb", "#d1495b", "#2e9468", "#c77d0a", "#8a4fc7")
-_ROW, _BLOCK_GAP, _LANE, _MARGIN = 20, 8, 6, 10
-_OPERATION_WIDTH, _END_WIDTH, _SUM_WIDTH = 92, 50, 22
+MARGIN = 10
+_WIDEST_BESIDE = 600
+_FILLS = {"sep": "#cfe3fb", "dws": "#cfe3fb", "dil": "#d3f0dc", "mb2": "#d3f0dc", "mb3": "#d3f0dc"}
+_FILLS |= {"con": "#e6d9f7", "max": "#fde3c4", "avg": "#fdf0b8"}
+_INPUT_COLOURS = ("#8a94a0", INK)
+_BLOCK_COLOURS = ("#2a6fdb", "#d1495b", "#2e9468", "#c77d0a", "#8a4fc7")
+_ROW, _BLOCK_GAP, _LANE, _CELL_GAP = 20, 8, 6, 30
+_END_WIDTH, _SUM_WIDTH, _PLUS_RADIUS = 50, 22, 7
 
 
-def draw_cells(genotype: Genotype) -> Drawing:
-    drawing = Drawing("The normal and the reduction cell", 0, 0)
+def used_branches(genotype: Genotype, branches: tuple[Branch, ...]) -> list[Branch]:
+    """In the network space, `none` only fills a block's second place."""
+    is_lean = isinstance(genotype.sizes, NetworkSizes)
+    return [branch for branch in branches if not is_lean or branch[0] != NO_OPERATION]
+
+
+def add_cells(drawing: Drawing, genotype: Genotype) -> None:
+    """Below what is there already."""
+    left, top = float(MARGIN), drawing.height
     for title, cell in (("Normal cell", genotype.normal), ("Reduction cell", genotype.reduce)):
         if cell.branches:
-            _draw_cell(drawing, title, cell)
-    return drawing
+            if left > _WIDEST_BESIDE:
+                left, top = MARGIN, drawing.height
+            drawing.shapes.append(Label(left, top + 10, title, "start", FAINT))
+            left = _add_cell(drawing, genotype, cell, left, top + 24) + _CELL_GAP
 
 
-def _draw_cell(drawing: Drawing, title: str, cell: Cell) -> None:
-    """To the right of what is there already."""
-    left, top = drawing.width + _MARGIN, 28
-    blocks = list(zip(cell.branches[::2], cell.branches[1::2], strict=True))
+def _add_cell(drawing: Drawing, genotype: Genotype, cell: Cell, left: float, top: float) -> float:
+    """Returns its right edge."""
+    inputs = {INPUT: "input"} if isinstance(genotype.sizes, NetworkSizes) else {0: "cell k-2", 1: "cell k-1"}
+    blocks = [used_branches(genotype, cell.branches[at : at + 2]) for at in range(0, len(cell.branches), 2)]
+    operation_width = max(text_width(operation) for block in blocks for operation, _ in block) + 10
     columns = [0] * CELL_INPUTS
     for block in blocks:
         columns.append(1 + max(columns[source] for _, source in block))
-    ends = [left + _END_WIDTH]  # where each column's states come out
-    starts = [left]
+    starts, ends = [left], [left + _END_WIDTH]  # `ends` are where each column's states come out
     for column in range(max(columns)):
         starts.append(ends[-1] + _LANE * (columns.count(column) + 2))
-        ends.append(starts[-1] + _OPERATION_WIDTH + _SUM_WIDTH)
-    pitch = 2 * _ROW + _BLOCK_GAP
-    rows = [top + _ROW / 2, top + 1.5 * _ROW] + [top + _ROW + pitch * (index + 1) for index in range(len(blocks))]
+        ends.append(starts[-1] + operation_width + _SUM_WIDTH)
 
-    def colour(state: int) -> str:
-        return _LANE_COLOURS[state if state < CELL_INPUTS else CELL_INPUTS + (state - CELL_INPUTS) % 5]
-
-    def box(x: float, y: float, width: float, text: str, fill: str) -> None:
+    def box(x: float, y: float, width: float, text: str, fill: str = GRID) -> None:
         drawing.shapes += [Box(x, y - _ROW / 2 + 1, width, _ROW - 2, fill), Label(x + width / 2, y, text)]
 
-    drawing.shapes.append(Label(left, 14, title, "start", FAINT))
-    for state, name in enumerate(("cell k-2", "cell k-1")):
-        box(left, rows[state], _END_WIDTH, name, "#e4e7eb")
+    rows, bottom = {}, top
+    for state, name in inputs.items():
+        rows[state], bottom = bottom + _ROW / 2, bottom + _ROW
+        box(left, rows[state], _END_WIDTH, name)
     for state, block in enumerate(blocks, CELL_INPUTS):
-        start, end = starts[columns[state]], ends[columns[state]]
-        for (operation, source), y in zip(block, (rows[state] - _ROW / 2, rows[state] + _ROW / 2), strict=True):
-            origin = ends[columns[source]]
+        start, end, first_row = starts[columns[state]], ends[columns[state]], bottom + _BLOCK_GAP + _ROW / 2
+        bottom += _BLOCK_GAP + _ROW * len(block)
+        rows[state] = bottom - _ROW * len(block) / 2
+        for place, (operation, source) in enumerate(block):
+            y, origin = first_row + _ROW * place, ends[columns[source]]
             lane = origin + _LANE * columns[source:].count(columns[source])
-            drawing.shapes.append(
-                Line([(origin, rows[source]), (lane, rows[source]), (lane, y), (start, y)], colour(source))
-            )
-            drawing.shapes.append(Line([(start + _OPERATION_WIDTH, y), (end - 7, rows[state])], FAINT, 1))
-            box(start, y, _OPERATION_WIDTH, operation, _FILLS.get(operation[:3], "#eef0f3"))
-        drawing.shapes += [
-            Dot(end - 7, rows[state], 7, colour(state)),
-            Label(end - 7, rows[state], "+", colour="white"),
-        ]
-    bus, bottom = ends[-1] + 14, rows[-1] + _ROW + _BLOCK_GAP
+            path = [(origin, rows[source]), (lane, rows[source]), (lane, y), (start, y)]
+            drawing.shapes.append(Line(path, _colour(source)))
+            box(start, y, operation_width, operation, _FILLS.get(operation[:3], "#eef0f3"))
+            if len(block) == 1:
+                colour = INK if state in cell.concat else _colour(state)
+                drawing.shapes.append(Line([(start + operation_width, y), (end, y)], colour))
+            else:
+                drawing.shapes.append(Line([(start + operation_width, y), (end - _PLUS_RADIUS, rows[state])], FAINT, 1))
+        if len(block) > 1:
+            plus = end - _PLUS_RADIUS, rows[state]
+            drawing.shapes += [Dot(*plus, _PLUS_RADIUS, _colour(state)), Label(*plus, "+", colour="white")]
+    bus, bottom = ends[-1] + 14, bottom + _BLOCK_GAP
     for state in cell.concat:
         drawing.shapes.append(Line([(ends[columns[state]], rows[state]), (bus, rows[state]), (bus, bottom)], INK))
-    box(bus - _END_WIDTH / 2, bottom + _ROW / 2 - 1, _END_WIDTH, "concat", "#e4e7eb")
-    drawing.width, drawing.height = bus + _END_WIDTH / 2 + _MARGIN, max(drawing.height, bottom + _ROW + _MARGIN)
+    box(bus - _END_WIDTH / 2, bottom + _ROW / 2 - 1, _END_WIDTH, "concat" if len(cell.concat) > 1 else "output")
+    right = bus + _END_WIDTH / 2
+    drawing.width, drawing.height = max(drawing.width, right + MARGIN), max(drawing.height, bottom + _ROW + MARGIN)
+    return right
+
+
+def _colour(state: int) -> str:
+    if state < CELL_INPUTS:
+        return _INPUT_COLOURS[state]
+    return _BLOCK_COLOURS[(state - CELL_INPUTS) % len(_BLOCK_COLOURS)]

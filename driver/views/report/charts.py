@@ -1,125 +1,136 @@
-"""The report's three charts."""
+"""The report's charts. A series never holds errors of more than one stage."""
 
-import math
 import re
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from nsganet.driver.record.history import History
 from nsganet.driver.record.pareto import Points, front_indices
 from nsganet.driver.record.scored import Scored
-from nsganet.driver.settings.quantities import show_count, show_duration
+from nsganet.driver.settings.costs import cost_named
+from nsganet.driver.settings.quantities import show_count
 
-from .drawing import FAINT, GRID, Dot, Drawing, Label, Line, Point
+from .axes import Axis, Chart, fitting_axis, linear_axis, time_axis
+from .drawing import ACCENT, INK, Box, Dot, Label, Line, Point
+from .stages import StageResults
 
-ACCENT = "#d1495b"
+_OTHER, _SEE_THROUGH = "#6a9ade", "99"
 _AGES = ("#c9dbf3", "#9dbdea", "#6a9ade", "#2a6fdb", ACCENT)
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 24, 30, 44
-_TIME_STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
-_TIME_SAMPLES = 100
+_STAGE_COLOURS = ("#9aa5b1", "#2a6fdb", "#e08a00", "#2e9468", "#8a4fc7")
+_WIDE = (1060, 420)
+_TIME_SAMPLES = 50
+_MOST_NAMED = 40
+_COUNT_TITLES = {"flops": "FLOPs (multiply-adds)", "params": "Parameters", "bytes": "Bytes of the ONNX file"}
 
 
-class Chart(Drawing):
-    """Axes that cover `xs` and `ys`."""
+def front_chart(history: History, cost: str, measured: list[Scored], front: list[Scored]) -> Chart:
+    """Of the `measured`, whose errors may be compared, against one of the costs."""
+    points = history.objectives(measured)[:, [0, 1 + history.settings.cost.index(cost)]]
+    bounds = [bound for scored in measured for bound in scored.interval or ()]
+    chart = Chart(_cost_axis(cost, points[:, 1]), _error_axis(np.append(points[:, 0], bounds)), _WIDE)
+    on_front = {member.id for member in front}
+    chart.legend("on the front", ACCENT)
+    if any(scored.id not in on_front and not scored.yardstick for scored in measured):
+        chart.legend("other finalists" if bounds else "other candidates", _OTHER)
+    if len(yardsticks := points[[bool(scored.yardstick) for scored in measured]]):
+        chart.legend("yardsticks (red on the front)", INK, square=True)
+        chart.steps(_outline(yardsticks), INK, width=1)
+    chart.steps(_outline(points), ACCENT)
 
-    def __init__(
-        self,
-        titles: tuple[str, str],
-        xs: Sequence[float] | Points,
-        ys: Sequence[float] | Points,
-        show_x: Callable[[float], str],
-        size: Point = (520, 340),
-    ) -> None:
-        super().__init__(f"{titles[1]} against {titles[0]}", *size)
-        self._xs, self._ys = _ticks(xs, _TIME_STEPS if show_x is show_duration else ()), _ticks(ys)
-        for y in self._ys:
-            start, end = self.at(self._xs[0], y), self.at(self._xs[-1], y)
-            self.shapes += [Line([start, end], GRID, 1), Label(_LEFT - 8, start[1], f"{y:g}", "end", FAINT)]
-        for x in self._xs:
-            start, end = self.at(x, self._ys[0]), self.at(x, self._ys[-1])
-            self.shapes += [Line([start, end], GRID, 1), Label(start[0], start[1] + 14, show_x(x), "middle", FAINT)]
-        self.shapes += [Label(self.width / 2, self.height - 10, titles[0]), Label(4, 10, titles[1], "start")]
-
-    def at(self, x: float, y: float) -> Point:
-        across, up = ((value - ticks[0]) / (ticks[-1] - ticks[0]) for value, ticks in ((x, self._xs), (y, self._ys)))
-        return _LEFT + across * (self.width - _LEFT - _RIGHT), self.height - _BOTTOM - up * (
-            self.height - _TOP - _BOTTOM
-        )
-
-    def steps(self, points: Sequence[Point], colour: str, until: float | None = None) -> None:
-        """Each y holds until the next x, and the last to `until` or the right edge."""
-        ends = [x for x, _ in points[1:]] + [until or self._xs[-1]]
-        corners = [self.at(x, y) for (start, y), end in zip(points, ends, strict=True) for x in (start, end)]
-        self.shapes.append(Line(corners, colour, 2))
-
-    def legend(self, entries: Sequence[tuple[str, str]]) -> None:
-        for row, (text, colour) in enumerate(entries):
-            x, y = self.width - _RIGHT - 12, _TOP + 14 + 17 * row
-            self.shapes += [Dot(x, y, 5, colour), Label(x - 10, y, text, "end")]
+    names, show = [], cost_named(cost).show
+    rows = zip(measured, points.tolist(), strict=True)
+    for scored, (error, value) in sorted(rows, key=lambda row: (bool(row[0].yardstick), row[0].id in on_front)):
+        is_member, (x, y) = scored.id in on_front, chart.at(value, error)
+        colour = ACCENT if is_member else INK if scored.yardstick else _OTHER
+        if scored.interval:
+            _add_bar(chart, [chart.at(value, bound) for bound in scored.interval], colour + _SEE_THROUGH)
+        tooltip = f"id {scored.id}: {error:.2f}%, {show(value)}"
+        if scored.yardstick:
+            chart.shapes.append(Box(x - 5, y - 5, 10, 10, colour, f"{tooltip}, {scored.yardstick}"))
+            names.append(Label(x, y, f"{scored.id} {scored.yardstick}", colour=colour))
+        elif is_member:
+            chart.shapes.append(Dot(x, y, 5 if len(front) <= _MOST_NAMED else 3.5, colour, tooltip))
+            names.append(Label(x, y, str(scored.id), colour=colour))
+        else:
+            chart.shapes.append(Dot(x, y, 3.5, colour + _SEE_THROUGH, tooltip))
+    if len(measured) <= _MOST_NAMED:  # in a crowd, names would hide the points
+        chart.name_points(names)
+    return chart
 
 
-def _ticks(values: Sequence[float] | Points, preferred: Sequence[float] = ()) -> list[float]:
-    low, high = float(np.min(values)), float(np.max(values))
-    rough = (high - low or abs(high) or 1) / 6
-    decimal = (factor * 10 ** math.floor(math.log10(rough)) for factor in (1, 2, 5, 10))
-    step = next(step for step in (*preferred, *decimal) if step >= rough)
-    first = math.floor(low / step)
-    return [index * step for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
+def stages_chart(history: History, stages: dict[int, StageResults]) -> Chart:
+    cost = history.settings.cost[0]
+    points = {stage: results.means()[:, :2] for stage, results in stages.items()}
+    chart, show = _chart_of(cost, np.vstack(list(points.values())), _WIDE), cost_named(cost).show
+    for stage, results in stages.items():
+        colour = _STAGE_COLOURS[stage]
+        for id, (error, value) in zip(results.ids.tolist(), points[stage].tolist(), strict=True):
+            tooltip = f"id {id} at stage {stage}: {error:.2f}%, {show(value)}"
+            chart.shapes.append(Dot(*chart.at(value, error), 3, colour + _SEE_THROUGH, tooltip))
+        chart.steps(_outline(points[stage]), colour, width=1.5)
+        chart.legend(f"stage {stage}: {len(results.ids):,} trained", colour)
+    return chart
+
+
+def generations_chart(history: History, results: StageResults) -> Chart:
+    generations = np.unique(results.generations).tolist()
+    places = {round(len(generations) ** (step / (len(_AGES) - 1))) - 1 for step in range(len(_AGES))}
+    shown = [generations[place] for place in sorted(places)]
+    fronts = [_outline(results.means(results.generations <= number)[:, :2]) for number in shown]
+    chart = _chart_of(history.settings.cost[0], np.vstack(fronts)[:, ::-1], (520, 340))
+    for number, front, colour in zip(shown, fronts, _AGES[-len(shown) :], strict=True):
+        chart.steps(front, colour)
+        chart.shapes += [Dot(*chart.at(*point), 3, colour) for point in front]
+        chart.legend(f"generation {number}" if number == shown[0] else str(number), colour)
+    return chart
+
+
+def hypervolume_chart(history: History, stages: dict[int, StageResults]) -> Chart:
+    """Over the results if the run has no clock, as with ask and tell."""
+    curves = {stage: _hypervolumes(history, results) for stage, results in stages.items()}
+    volumes = [volume for curve in curves.values() for _, volume in curve]
+    end = history.elapsed or max(curve[-1][0] for curve in curves.values())
+    x_axis = time_axis(end) if history.elapsed else linear_axis("Results", [0, end], steps=[1])
+    chart = Chart(x_axis, linear_axis("Hypervolume", volumes))
+    for stage, curve in curves.items():
+        colour = _STAGE_COLOURS[stage] if len(curves) > 1 else ACCENT
+        chart.steps(curve, colour, until=end)
+        if len(curves) > 1:
+            chart.legend(f"stage {stage}", colour)
+    return chart
+
+
+def _hypervolumes(history: History, results: StageResults) -> list[Point]:
+    curve = []
+    for count in np.unique(np.linspace(1, len(results.elapsed), _TIME_SAMPLES).round().astype(int)).tolist():
+        points = results.means(slice(count))
+        moment = results.elapsed[count - 1] if history.elapsed else count
+        curve.append((moment, history.dominated_share(points[front_indices(points)])))
+    return curve
+
+
+def _outline(points: Points) -> list[Point]:
+    """The front of rows of an error and one cost, as a chart's x and y."""
+    return [(cost, error) for error, cost in points[front_indices(points)].tolist()]
+
+
+def _add_bar(chart: Chart, ends: list[Point], colour: str) -> None:
+    chart.shapes += [Line(ends, colour, 1), *(Line([(x - 3, y), (x + 3, y)], colour, 1) for x, y in ends)]
+
+
+def _chart_of(cost: str, points: Points, size: Point) -> Chart:
+    return Chart(_cost_axis(cost, points[:, 1]), _error_axis(points[:, 0]), size)
+
+
+def _error_axis(errors: Points) -> Axis:
+    return linear_axis("Validation error, %", errors)
+
+
+def _cost_axis(name: str, costs: Points) -> Axis:
+    if name in _COUNT_TITLES:
+        return fitting_axis(_COUNT_TITLES[name], costs, _short_count)
+    return fitting_axis("Latency, ms" if name == "latency" else name, costs, "{:g}".format)
 
 
 def _short_count(count: float) -> str:
     return re.sub(r"\.?0+(?=[kMG])", "", show_count(count))
-
-
-def _titles(history: History) -> tuple[str, str]:
-    return "FLOPs" if history.settings.cost[0] == "flops" else "Parameters", "Validation error, %"
-
-
-def _outline(history: History, front: list[Scored]) -> Points:
-    """The front of error against the first cost alone."""
-    points = history.objectives(front)[:, :2]
-    return points[front_indices(points)]
-
-
-def candidates_chart(history: History, measured: list[Scored], front: list[Scored]) -> Chart:
-    errors, costs = history.objectives(measured).T[:2]
-    chart = Chart(_titles(history), costs, errors, _short_count, (1060, 440))
-    on_front = {member.id for member in front}
-    chart.steps([(cost, error) for error, cost in _outline(history, front).tolist()], ACCENT)
-    for scored, error, cost in sorted(zip(measured, errors, costs, strict=True), key=lambda row: row[0].id in on_front):
-        style = (5, ACCENT) if scored.id in on_front else (3, "#6a9ade99")
-        chart.shapes.append(Dot(*chart.at(cost, error), *style, f"id {scored.id}: {error:.2f}%, {show_count(cost)}"))
-    chart.legend([("on the front", ACCENT), ("other candidates", "#6a9ade")])
-    return chart
-
-
-def generations_chart(history: History) -> Chart:
-    last = max(history.trials[result.id].generation for result in history.results)
-    shown = sorted({round(last ** (step / (len(_AGES) - 1))) for step in range(len(_AGES))})
-    fronts = {number: _outline(history, history.front(history.end_of(number))) for number in shown}
-    errors, costs = np.vstack(list(fronts.values())).T
-    chart = Chart(_titles(history), costs, errors, _short_count)
-    colours = _AGES[-len(shown) :]
-    for points, colour in zip(fronts.values(), colours, strict=True):
-        chart.steps([(cost, error) for error, cost in points.tolist()], colour)
-        chart.shapes += [Dot(*chart.at(cost, error), 3, colour) for error, cost in points]
-    chart.legend([(f"generation {number}", colour) for number, colour in zip(shown, colours, strict=True)])
-    return chart
-
-
-def hypervolume_chart(history: History) -> Chart:
-    results = [result for result in history.results if result.error is not None]
-    bred = [history.trials[result.id].bred for result in results]
-    firsts = np.array([each.id if each.repeat_of is None else each.repeat_of for each in bred])
-    errors = np.array([result.error for result in results])
-    costs = np.array([[trial.bred.costs.get(name, 0) for name in history.settings.cost] for trial in history.trials])
-    curve = []
-    for count in np.unique(np.linspace(1, len(results), _TIME_SAMPLES).round().astype(int)):
-        trainings = np.bincount(firsts[:count])
-        ids = np.flatnonzero(trainings)
-        points = np.column_stack([np.bincount(firsts[:count], errors[:count])[ids] / trainings[ids], costs[ids]])
-        curve.append((results[count - 1].elapsed, history.dominated_share(points[front_indices(points)])))
-    chart = Chart(("Time", "Hypervolume"), [0, history.elapsed], [volume for _, volume in curve], show_duration)
-    chart.steps(curve, ACCENT, until=history.elapsed)
-    return chart

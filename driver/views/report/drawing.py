@@ -9,6 +9,7 @@ Point = tuple[float, float]
 Anchor = Literal["start", "middle", "end"]
 
 INK, FAINT, GRID = "#1f2933", "#66727f", "#e4e7eb"
+ACCENT = "#d1495b"
 FONT_SIZE = 12
 _OVERSAMPLING = 4  # Pillow doesn't smooth its lines
 
@@ -19,6 +20,7 @@ class Box(NamedTuple):
     width: float
     height: float
     fill: str
+    tooltip: str = ""
 
 
 class Line(NamedTuple):
@@ -65,7 +67,7 @@ class Drawing:
         for shape in self.shapes:
             match shape:
                 case Box(x, y, width, height, fill):
-                    pen.rounded_rectangle((x * k, y * k, (x + width) * k, (y + height) * k), 3 * k, fill)
+                    pen.rounded_rectangle((x * k, y * k, (x + width) * k, (y + height) * k), 2 * k, fill)
                 case Line(points, colour, width):
                     pen.line([(x * k, y * k) for x, y in points], colour, round(width * k), joint="curve")
                 case Dot(x, y, radius, fill):
@@ -77,15 +79,24 @@ class Drawing:
         return file.getvalue()
 
 
+def text_width(text: str) -> float:
+    """An estimate on the wide side, since the viewer chooses the font."""
+    return sum(11 if letter in "mwMW%" else 4 if letter in " ,.:fijlt" else 7 for letter in text)
+
+
+def _title(tooltip: str) -> str:
+    return f"<title>{escape(tooltip)}</title>" if tooltip else ""
+
+
 def _as_svg(shape: Box | Line | Dot | Label) -> str:
     match shape:
-        case Box(x, y, width, height, fill):
-            return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" rx="3" fill="{fill}"/>'
+        case Box(x, y, width, height, fill, tooltip):
+            place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
+            return f'<rect {place} rx="2" fill="{fill}">{_title(tooltip)}</rect>'
         case Line(points, colour, width):
             path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
             return f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="{width}"/>'
         case Dot(x, y, radius, fill, tooltip):
-            title = f"<title>{escape(tooltip)}</title>" if tooltip else ""
-            return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{fill}">{title}</circle>'
+            return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{fill}">{_title(tooltip)}</circle>'
         case Label(x, y, text, anchor, colour):
             return f'<text x="{x:.1f}" y="{y + 4:.1f}" text-anchor="{anchor}" fill="{colour}">{escape(text)}</text>'

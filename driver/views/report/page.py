@@ -3,20 +3,28 @@
 import shlex
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 
 from nsganet.driver.record.history import History
 from nsganet.driver.record.scored import Scored
-from nsganet.driver.settings.quantities import show_count, show_duration
-from nsganet.driver.views.tables import progress_summary
+from nsganet.driver.settings.costs import COUNTED, cost_named
+from nsganet.driver.settings.quantities import show_duration
+from nsganet.driver.views.tables import other_costs, progress_summary
+from nsganet.driver.views.verdicts import verdicts
+from nsganet.genome import plan_network
+from nsganet.genome.operations import NO_OPERATION
 
 from . import charts
-from .cells import draw_cells
+from .cells import used_branches
+from .network import counted, draw_architecture
+from .stages import results_by_stage
 
 _MOST_CLASS_NAMES = 100
 _MOST_FAILURES = 50
+_MOST_DRAWN = 30
 
 
 class WorkerUse(NamedTuple):
@@ -27,8 +35,50 @@ class WorkerUse(NamedTuple):
 
 
 def _operation_shares(architectures: list[Scored], cell: str) -> dict[str, float]:
-    counts = Counter(name for scored in architectures for name, _ in getattr(scored.genotype, cell).branches)
-    return defaultdict(float, {name: count / counts.total() for name, count in counts.items()})
+    """Empty if none of them has such a cell."""
+    genotypes = [scored.genotype for scored in architectures]
+    counts = Counter(name for each in genotypes for name, _ in used_branches(each, getattr(each, cell).branches))
+    return {name: count / counts.total() for name, count in counts.items()}
+
+
+def _operations_section(history: History, front: list[Scored]) -> dict[str, Any]:
+    first_generation = history.architectures(history.end_of(1))
+    shares = [[_operation_shares(group, cell) for group in (front, first_generation)] for cell in ("normal", "reduce")]
+    offered = [name for name in history.settings.ops if name != NO_OPERATION]
+    used = [name for pair in shares for group in pair for name in group]
+    return {"shares": shares, "operations": list(dict.fromkeys(offered + used))}
+
+
+def _front_section(history: History, measured: list[Scored], front: list[Scored]) -> dict[str, Any]:
+    knee, members = history.knee(front), {member.id for member in front}
+    listed = front + [scored for scored in measured if scored.yardstick and scored.id not in members]
+    spread_out = np.linspace(0, len(front) - 1, _MOST_DRAWN).round().astype(int)
+    drawn = {knee.id, *(front[place].id for place in spread_out)}
+    return {
+        "verdicts": verdicts(history, front),
+        "knee": knee,
+        "members": members,
+        "listed": sorted(listed, key=lambda scored: scored.cost(history.settings.cost[0])),
+        "costs": {name: cost_named(name) for name in (*COUNTED, *other_costs(history))},
+        "drawings": {
+            member.id: draw_architecture(member.genotype, plan_network(member.genotype, member.scaffold))
+            for member in front
+            if member.id in drawn
+        },
+    }
+
+
+def _charts(history: History, measured: list[Scored], front: list[Scored]) -> dict[str, Any]:
+    stages = results_by_stage(history)
+    stage = max(stage for stage in stages if stage <= front[0].stage)  # confirmation may go beyond the search
+    front_shows_all = len(stages) == 1 and not history.confirmed()
+    return {
+        "front_charts": [charts.front_chart(history, cost, measured, front) for cost in history.settings.cost],
+        "stages_chart": None if front_shows_all else charts.stages_chart(history, stages),
+        "generations_chart": charts.generations_chart(history, stages[stage]),
+        "generations_stage": stage,
+        "hypervolume_chart": charts.hypervolume_chart(history, stages),
+    }
 
 
 def _worker_use(history: History) -> list[WorkerUse]:
@@ -44,30 +94,27 @@ def _worker_use(history: History) -> list[WorkerUse]:
 
 
 def render_page(history: History, folder: Path) -> str:
-    architectures = history.architectures()
-    measured, front = history.comparable(), history.front()
-    first_generation = [scored for scored in architectures if scored.generation == 1]
+    measured = history.comparable()
+    front = history.front_of(measured)
+    sections: dict[str, Any] = {}
+    if front:
+        sections |= _front_section(history, measured, front) | _charts(history, measured, front)
+        sections |= _operations_section(history, front)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"count_of": show_count, "duration": show_duration, "quoted": shlex.quote}
-    failures = [result for result in history.results if result.failure is not None]
+    environment.filters |= {"counted": counted, "duration": show_duration, "quoted": shlex.quote}
     return environment.get_template("page.html.jinja").render(
+        sections,
         history=history,
+        header=history.header,
         settings=history.settings,
         folder=str(folder),
         summary=progress_summary(history, front),
         front=front,
-        knee=history.knee(front) if front else None,
-        draw_cells=draw_cells,
-        candidates=charts.candidates_chart(history, measured, front) if front else None,
-        generations=charts.generations_chart(history) if front else None,
-        hypervolume=charts.hypervolume_chart(history) if front else None,
-        shares=[
-            [_operation_shares(group, cell) for group in (front, first_generation)] for cell in ("normal", "reduce")
-        ],
+        is_confirmed=bool(front and front[0].interval),
         workers=_worker_use(history),
-        failures=failures,
+        failures=[result for result in history.results if result.failure is not None],
         most_failures=_MOST_FAILURES,
         most_class_names=_MOST_CLASS_NAMES,
     )

@@ -170,6 +170,16 @@ def test_a_confirmed_front_shows_its_intervals_and_the_yardsticks():
         assert [chart.at(scored.flops, bound) for bound in scored.interval] in lines
 
 
+def test_a_crowded_chart_thins_out_only_the_other_candidates(run, monkeypatch):
+    monkeypatch.setattr(charts, "_MOST_OTHERS", 10)
+    history = read_history(run)
+    front = history.front()
+    svg = charts.front_chart(history, "flops", history.comparable(), front).svg()
+    others = set(map(int, re.findall(r"<title>id (\d+)", svg))) ^ {member.id for member in front}
+    assert len(others) <= 10
+    assert f">{len(others)} of {len(history.comparable()) - len(front)} other candidates" in svg
+
+
 def test_a_front_within_noise_says_so():
     assert "within noise" in render_page(staged_history([40.5, 40.4, 40.3, 40.2, 40.1, 40]), Path("run"))
 

@@ -20,26 +20,31 @@ _STAGE_COLOURS = ("#9aa5b1", "#2a6fdb", "#e08a00", "#2e9468", "#8a4fc7")
 _WIDE = (1060, 420)
 _TIME_SAMPLES = 50
 _MOST_NAMED = 40
+_MOST_OTHERS = 1500  # more dots only slow the page down
 _COUNT_TITLES = {"flops": "FLOPs (multiply-adds)", "params": "Parameters", "bytes": "Bytes of the ONNX file"}
 
 
 def front_chart(history: History, cost: str, measured: list[Scored], front: list[Scored]) -> Chart:
     """Of the `measured`, whose errors may be compared, against one of the costs."""
-    points = history.objectives(measured)[:, [0, 1 + history.settings.cost.index(cost)]]
-    bounds = [bound for scored in measured for bound in scored.interval or ()]
-    chart = Chart(_cost_axis(cost, points[:, 1]), _error_axis(np.append(points[:, 0], bounds)), _WIDE)
     on_front = {member.id for member in front}
+    marked = [scored for scored in measured if scored.id in on_front or scored.yardstick]
+    others = [scored for scored in measured if scored.id not in on_front and not scored.yardstick]
+    sample = others[:: len(others) // _MOST_OTHERS + 1]
+    shown = sample + sorted(marked, key=lambda scored: (bool(scored.yardstick), scored.id in on_front))
+    points = history.objectives(shown)[:, [0, 1 + history.settings.cost.index(cost)]]
+    bounds = [bound for scored in shown for bound in scored.interval or ()]
+    chart = Chart(_cost_axis(cost, points[:, 1]), _error_axis(np.append(points[:, 0], bounds)), _WIDE)
     chart.legend("on the front", ACCENT)
-    if any(scored.id not in on_front and not scored.yardstick for scored in measured):
-        chart.legend("other finalists" if bounds else "other candidates", _OTHER)
-    if len(yardsticks := points[[bool(scored.yardstick) for scored in measured]]):
+    if others:
+        part = f"{len(sample):,} of {len(others):,} " if len(sample) < len(others) else ""
+        chart.legend(f"{part}other {'finalists' if bounds else 'candidates'}", _OTHER)
+    if len(yardsticks := points[[bool(scored.yardstick) for scored in shown]]):
         chart.legend("yardsticks (red on the front)", INK, square=True)
         chart.steps(_outline(yardsticks), INK, width=1)
     chart.steps(_outline(points), ACCENT)
 
     names, show = [], cost_named(cost).show
-    rows = zip(measured, points.tolist(), strict=True)
-    for scored, (error, value) in sorted(rows, key=lambda row: (bool(row[0].yardstick), row[0].id in on_front)):
+    for scored, (error, value) in zip(shown, points.tolist(), strict=True):
         is_member, (x, y) = scored.id in on_front, chart.at(value, error)
         colour = ACCENT if is_member else INK if scored.yardstick else _OTHER
         if scored.interval:

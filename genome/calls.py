@@ -50,7 +50,7 @@ def read_call(kind: str, arguments: str) -> Genotype:
 
 
 def _network(fields: _Fields, own: OwnOperations) -> Genotype:
-    widths = _numbers(fields, "widths", 2, _WIDEST, count=range(1, _MOST_STAGES + 1))
+    widths = _numbers(fields, "widths", 1, _WIDEST, count=range(1, _MOST_STAGES + 1))
     depths = _numbers(fields, "depths", 0, MAX_LAYERS, count=[len(widths)])
     [stem_stride], [head] = (
         _numbers(fields, "stem_stride", 1, 16),

@@ -8,6 +8,7 @@ from typing import Any
 from .errors import InputError
 from .genotype import Genotype
 from .layers import Pair
+from .network_space import lean_genotype
 from .plan import NetworkPlan, Scaffold, plan_network
 from .sizes import CellSizes
 
@@ -29,7 +30,7 @@ def resized(
     sizes = sizes.with_layers(layers) if layers else sizes
     if any(sizes.depths) and not genotype.normal.branches:
         raise InputError(f"layers: this network has no normal cell to repeat, so it can't have {layers} cells")
-    return replace(genotype, sizes=sizes)
+    return lean_genotype(genotype.normal, genotype.reduce, sizes, genotype.operations)
 
 
 def plan_at(genotype: Genotype, defaults: Scaffold, given: Mapping[str, Any]) -> NetworkPlan:

@@ -10,6 +10,7 @@ import typer
 
 from nsganet.driver.record.history import History
 from nsganet.driver.settings.model import RESUMABLE, Settings
+from nsganet.driver.settings.presets import Chosen
 from nsganet.driver.settings.quantities import show_duration
 from nsganet.driver.storage.claims import is_live
 from nsganet.driver.storage.places import locate
@@ -38,7 +39,8 @@ def search(
 
     path = locate(out)
     if may_resume and is_run(path) and has_begun(path):
-        given = choosing.settings_to_resume_with(read_history(path).settings.space, preset, config, **settings)
+        space = read_history(path).settings.space
+        given = choosing.settings_to_resume_with(Chosen.read(preset, config, settings), space)
         _run(path, settings, lambda: searching.resume(path, progress=sys.stdout, **given))
         return
     _run(

@@ -18,7 +18,7 @@ from nsganet.workers.task import TaskError
 
 from .beginning import new_header
 from .choosing import search_settings, split_cost_functions
-from .measuring import Measurer
+from .measuring import Measurer, check_metric_names
 
 
 class Optimizer(Evolution):
@@ -59,7 +59,9 @@ class Optimizer(Evolution):
         if not history.is_waiting_for(candidate.id) or history.candidate(candidate.id) != candidate:
             raise InputError(f"candidate {candidate.id} was told before, or is not from this optimizer")
         told = {"error": math.nan if error is None else error, **(metrics or {}), **more_metrics}
-        if failure is None and (missing := set(history.header.reported_costs) - {name.lower() for name in told}):
+        names = {name.lower() for name in told}
+        check_metric_names(history.header, names)
+        if failure is None and (missing := set(history.header.reported_costs) - names):
             raise InputError(f"{min(missing)} is an objective, so tell it too: {min(missing)}=...")
         try:
             result = Trained(

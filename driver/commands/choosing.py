@@ -1,7 +1,6 @@
 """From all that the user gave to a search's settings."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from nsganet.driver.settings.costs import COUNTED, EXPORTED
@@ -42,11 +41,10 @@ def search_settings(chosen: Chosen, trains: bool, functions: CostFunctions) -> S
     return settings
 
 
-def settings_to_resume_with(space: str, preset: str | None, config: str | Path | None, **given: Any) -> dict[str, Any]:
+def settings_to_resume_with(chosen: Chosen, space: str) -> dict[str, Any]:
     """For a search command that finds its run already there. What its preset left to be resolved is in the journal."""
-    chosen = Chosen.read(preset, config, given)
     values = chosen.over_preset_of(space)
-    kept = [
-        name for name in values if name in chosen.values or name not in ("flip", "schedule", "evaluations", "budget")
-    ]
-    return {name: values[name] for name in kept}
+    resolved = {"flip", "schedule", "evaluations", "budget"} - set(chosen.values)
+    if "budget" in chosen.values:
+        resolved.add("epochs")  # the run's own follow from its budget
+    return {name: value for name, value in values.items() if name not in resolved}

@@ -1,6 +1,7 @@
 """The costs that have to be measured: on the exported model, or by a user's function. Only the driver measures."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -17,13 +18,22 @@ _CALIBRATION_SAMPLES = 24
 _WIDEST_RANGE = (-1 / 3e30, -1 / 3e30)  # so that no model's metadata is longer
 
 
+def check_metric_names(header: Header, names: Collection[str]) -> None:
+    """An objective that is measured before training would silently hide a user's metric of the same name."""
+    if taken := [name for name in header.measured_costs if name in header.settings.cost and name in names]:
+        raise InputError(
+            f"{taken[0]} is measured before training, so give your own metric another name, such as my_{taken[0]}, "
+            "and make that the cost"
+        )
+
+
 class Measurer:
     def __init__(self, header: Header, functions: CostFunctions) -> None:
         self._header, self._space, self._functions = header, header.space, functions
         wanted = {*header.settings.cost, *header.settings.limits}
         self._exported = [name for name in EXPORTED if name in wanted and name not in functions]
         self._cpu = cpu_name() if "latency" in self._exported else None
-        if missing := [name for name in header.measured_costs if name not in (*self._exported, *functions)]:
+        if missing := [name for name in header.measured_costs if name not in (*EXPORTED, *functions)]:
             raise InputError(f"this run's {missing[0]} came from a function: pass the same cost again, in Python")
         if header.calibration and header.calibration.cpu != self._cpu:
             raise InputError(

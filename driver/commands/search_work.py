@@ -13,6 +13,8 @@ from nsganet.driver.views.tables import progress_summary, results_text
 from nsganet.genome import RunError
 from nsganet.workers.task import Job, Result, Task
 
+from .measuring import check_metric_names
+
 _SUSPICIOUS_STREAK = 10  # failures in a row
 
 
@@ -107,4 +109,5 @@ class SearchWork:
             self._record(self._held.pop(0))
 
     def _record(self, result: Result) -> None:
+        check_metric_names(self._history.header, result.metrics)
         self._evolution.record(Trained(id=result.key, **outcome_fields(result, self._clock())))

@@ -1,7 +1,6 @@
 """fvcore's count of a built network: the independent check on the plan's arithmetic."""
 
 import warnings
-from unittest import mock
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +8,15 @@ from torch import Tensor, nn
 from .modules import Network
 
 # On import, fvcore compiles two losses that we never call with torch.jit.script, which newer PyTorch no longer has.
-with mock.patch("torch.jit.script", lambda function: function, create=True):
+_jit_names = vars(torch.jit)
+_script = _jit_names.get("script")
+_jit_names["script"] = lambda function: function
+try:
     from fvcore.nn import FlopCountAnalysis
+finally:
+    del _jit_names["script"]
+    if _script:
+        _jit_names["script"] = _script
 
 
 class _EveryOutput(nn.Module):

@@ -7,7 +7,7 @@ search: .venv/installed
 	$(BIN)/nsganet search
 
 test: .venv/installed
-	tests/offline $(BIN)/python -m pytest
+	tests/offline $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .

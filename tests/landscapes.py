@@ -19,3 +19,8 @@ def outcome_of(history):
     """Everything about a run that its seed decides."""
     trials = [(trial.bred, trial.result.error, trial.result.failure) for trial in history.trials if trial.result]
     return trials, history.populations
+
+
+def front_of(history):
+    """As `front --json` has it, but for the times."""
+    return [member.as_dict() | {"seconds": None} for member in history.front()]

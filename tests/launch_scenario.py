@@ -20,7 +20,8 @@ CHECKOUT = Path(__file__).parents[1]
 ROOT = Path("/mnt")
 HEAD, WORKER = "127.0.0.2", "127.0.0.3"
 BIN = Path(sys.executable).parent
-SEARCH = "--data digits.npz --channels 4 --layers 3 --blocks 2 --epochs 1 --population 6 --offspring 2 --strategy plain"
+SEARCH = "--data digits.npz --space cell --channels 4 --layers 3 --blocks 2 --epochs 1"
+SEARCH += " --population 6 --offspring 2 --strategy plain"
 
 
 def run(command, **options):

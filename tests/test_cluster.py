@@ -13,8 +13,8 @@ import pytest
 from clusters import running_cluster
 from landscapes import outcome_of, smooth
 from processes import needs_no_network, results_in, started, wait_until
-from virtual import run_virtually
 
+from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer, resume, search
 from nsganet.genome import RunError
 from nsganet.workers.host import gpu_share

@@ -3,13 +3,11 @@
 import io
 import json
 import shutil
-import sys
 
 import numpy as np
 import pytest
 from pictures import fill, load
 
-from nsganet.driver.cli import main
 from nsganet.driver.commands.data_loading import read_data, summarise
 from nsganet.driver.settings.model import Settings
 from nsganet.driver.views.display import Display
@@ -20,26 +18,14 @@ NOISE = np.random.default_rng(0).random((200, 6, 6))
 
 
 @pytest.fixture
-def nsganet(monkeypatch, capsys):
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["nsganet", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
-
-
-@pytest.fixture
 def trees(tmp_path):
     fill(tmp_path, "train/elm", "train/oak", "val/elm", "val/oak", "test/oak", "pred")
     shutil.copy(tmp_path / "train/elm/0.png", tmp_path / "val/elm/copy.png")
     return tmp_path
 
 
-def test_inspect(trees, nsganet):
-    status, output = nsganet("inspect", trees, "--json", "--image-size", "6x8")
-    assert status == 0
+def test_inspect(trees, command):
+    output = command("inspect", trees, "--json", "--image-size", "6x8")
     assert json.loads(output) == {
         "classes": ["elm", "oak"],
         "train": {"elm": 5, "oak": 5},
@@ -52,18 +38,18 @@ def test_inspect(trees, nsganet):
         "leaked": {"validation": 1, "test": 0},
         "ignored": [str(trees / "pred")],
     }
-    assert ["elm", "5", "6", "0"] in [line.split() for line in nsganet("inspect", trees)[1].splitlines()]
-    assert "-5 to 300" in nsganet("inspect", trees, "--value-range", "-5,300")[1]
+    assert ["elm", "5", "6", "0"] in [line.split() for line in command("inspect", trees).splitlines()]
+    assert "-5 to 300" in command("inspect", trees, "--value-range", "-5,300")
     broken = [trees / split / "oak/broken.png" for split in ("train", "val", "test")]
     for path in broken:
         path.touch()
-    status, output = nsganet("inspect", trees)
-    assert (status, [str(path) in output for path in broken]) == (2, [True] * 3)
+    output = command("inspect", trees, status=2)
+    assert all(str(path) in output for path in broken)
 
 
-def test_version(nsganet):
-    status, output = nsganet("--version")
-    assert (status, output.split()[0], output.split()[1][0].isdigit()) == (0, "nsganet", True)
+def test_version(command):
+    name, version = command("--version").split()
+    assert (name, version[0].isdigit()) == ("nsganet", True)
 
 
 def read(path, earlier=None, **options):

@@ -10,8 +10,8 @@ import torch
 from PIL import Image
 from processes import NSGANET, nsganet, started, wait_until
 from sklearn.datasets import load_digits
-from virtual import run_virtually
 
+from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer, read_history, train
 from nsganet.driver.commands.picking import pick
 from nsganet.driver.evolution.nsga2 import Evolution
@@ -23,8 +23,6 @@ from nsganet.genome.published import PUBLISHED
 from nsganet.workers import build_network, load_model
 from nsganet.workers.recipe import Recipe
 from nsganet.workers.training.regularisation import Regularised
-
-STORED = Path(__file__).parent / "data"
 
 
 @pytest.fixture(scope="module")
@@ -65,23 +63,27 @@ def models(run, tmp_path_factory):
 
 def test_picking(run):
     cheap, knee, best = read_history(run).front()
-    assert [each.name for each in pick([run], (), None)] == [str(knee.id)]
-    assert [each.name for each in pick([run], (), knee.flops - 1)] == [str(cheap.id)]
-    assert [each.name for each in pick([run, f"{run}:{best.id}", "darts"], (), 10**9)] == [str(best.id), "darts"]
-    for ids, max_flops, message in [
-        ((), 1, "cheapest network"),
-        ((99,), None, "no candidate 99"),
-        ((1,), 5, "not both"),
+    assert [each.name for each in pick([run], (), {})] == [str(knee.id)]
+    assert [each.name for each in pick([run], (), {"flops": knee.flops - 1})] == [str(cheap.id)]
+    assert [each.name for each in pick([run, f"{run}:{best.id}", "darts"], (), {"flops": 10**9})] == [
+        str(best.id),
+        "darts",
+    ]
+    for ids, limits, message in [
+        ((), {"flops": 1}, "cheapest network"),
+        ((99,), {}, "no candidate 99"),
+        ((1,), {"flops": 5}, "not both"),
+        ((), {"latency": 5}, "didn't measure"),
     ]:
         with pytest.raises(InputError, match=message):
-            pick([run], ids, max_flops)
+            pick([run], ids, limits)
 
 
-def test_the_model_is_the_fronts_network_and_predicts_as_it_was_scored(run, models, photos):
+def test_the_model_is_the_fronts_network_and_predicts_as_it_was_scored(run, models, photos, command):
     model = load_model(models[0])
     assert (model.card.flops, model.card.scored_on) == (read_history(run).front()[1].flops, "test")
     assert sorted(path.name for path in models[0].iterdir()) == ["model.json", "model.safetensors"]
-    lines = [line.split("\t") for line in nsganet("predict", models[0], photos / "test").stdout.splitlines()]
+    lines = [line.split("\t") for line in command("predict", models[0], photos / "test").stdout.splitlines()]
     wrong = np.mean([Path(path).parent.name != name for path, name, _ in lines])
     assert 100 * wrong == pytest.approx(model.card.error, abs=1e-4)
     assert model.card.error < 5
@@ -106,8 +108,8 @@ def test_a_model_folder_is_never_trained_over(run, models):
         ("pt2", "import torch; out = torch.export.load(path).module()(torch.tensor(x)).detach().numpy()"),
     ],
 )
-def test_exports_run_without_our_package_at_any_batch_size(models, kind, runner, tmp_path):
-    assert "CPU latency" in nsganet("export", models[1], "--format", kind).stdout
+def test_exports_run_without_our_package_at_any_batch_size(models, kind, runner, tmp_path, command):
+    assert "CPU latency" in command("export", models[1], "--format", kind).stdout
     path, images = models[1] / f"model.{kind}", torch.rand(5, 1, 8, 9)
     np.save(tmp_path / "x.npy", images)
     script = f"import sys, numpy; sys.modules['nsganet'] = None; path = sys.argv[1]; x = numpy.load('x.npy'); {runner}"

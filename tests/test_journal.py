@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from landscapes import outcome_of, smooth
-from virtual import run_virtually
 
+from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer, read_history
 from nsganet.driver.evolution.nsga2 import Evolution
 from nsganet.driver.storage.journal import Journal

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from landscapes import noise, outcome_of, smooth
-from make_table import TABLE
-from proxy import read_table
 from scipy import stats
-from virtual import VirtualPool, run_virtually
 
+from benchmarks.common.tables import random_table
+from benchmarks.common.virtual import VirtualPool, run_virtually
 from nsganet.driver import Optimizer
 from nsganet.driver.evolution.features import features
 from nsganet.driver.evolution.nsga2 import overlap_for
@@ -112,7 +111,7 @@ def test_screening_beats_the_plain_method_and_reports_its_predictor():
     screened, plain = (run(strategy=strategy, population=20, evaluations=70) for strategy in ("screened", "plain"))
     assert screened.hypervolume(screened.front()) > plain.hypervolume(plain.front())
     assert screened.predictor > 0.8
-    assert all(member.errors[0] == smooth(screened.trials[member.id].candidate) for member in screened.front())
+    assert all(member.errors[0] == smooth(screened.candidate(member.id)) for member in screened.front())
 
 
 @pytest.mark.parametrize("evaluations", [60, 120])
@@ -214,7 +213,7 @@ def test_screening_learns_to_avoid_networks_that_fail():
 
 @pytest.mark.parametrize("count", [20, 50, 200])
 def test_the_predictor_judges_itself_fairly_on_real_trainings(count):
-    rows = [row for (_, _, repeat), row in read_table(TABLE).items() if not repeat]
+    rows = [row for row in random_table() if not row["repeat"]]
     costs = np.array([[row["flops"]] * 2 for row in rows])
     known, errors = features([decode(row["genome"]) for row in rows], costs), np.array([row["error"] for row in rows])
     claimed, true = [], []

@@ -17,22 +17,8 @@ from sklearn.datasets import load_digits
 
 from nsganet.driver import read_history
 
-SMALL = [
-    "--channels",
-    "4",
-    "--layers",
-    "3",
-    "--blocks",
-    "2",
-    "--epochs",
-    "1",
-    "--batch-size",
-    "32",
-    "--population",
-    "10",
-    "--offspring",
-    "3",
-]
+SMALL = "--space cell --channels 4 --layers 3 --blocks 2 --epochs 1 --batch-size 32".split()
+SMALL += "--population 10 --offspring 3".split()
 
 
 @pytest.fixture(scope="module")
@@ -50,20 +36,20 @@ def unbroken(images, tmp_path_factory):
     ).stdout
 
 
-def test_a_search_ends_with_its_front_and_a_command_that_works(unbroken):
+def test_a_search_ends_with_its_front_and_a_command_that_works(unbroken, command):
     folder, output = unbroken
-    front = json.loads(nsganet("front", folder, "--json").stdout)
+    front = json.loads(command("front", folder, "--json"))
     assert [row["flops"] for row in front] == sorted(row["flops"] for row in front)
     assert [row["error"] for row in front] == sorted((row["error"] for row in front), reverse=True)
     assert front[-1]["error"] < 30
     assert re.search(r"\d+/30 trained.* left of ", output)
     assert f"{front[0]['error']:.2f}" in output.split("finished")[-1]
     assert output.splitlines()[-1].startswith("Next: nsganet ")
-    described = json.loads(nsganet("describe", f"{folder}:{front[0]['id']}", "--json").stdout)
+    described = json.loads(command("describe", f"{folder}:{front[0]['id']}", "--json"))
     assert described == {name: front[0][name] for name in ("genome", "genotype", "flops", "params")}
-    assert nsganet("front", folder, "--csv").stdout == (folder / "front.csv").read_text()
-    assert len(list(csv.DictReader(nsganet("front", folder, "--all", "--csv").stdout.splitlines()))) > len(front)
-    assert "predictor: held-out rank correlation" in nsganet("status", folder).stdout
+    assert command("front", folder, "--csv") == (folder / "front.csv").read_text()
+    assert len(list(csv.DictReader(command("front", folder, "--all", "--csv").splitlines()))) > len(front)
+    assert "predictor: held-out rank correlation" in command("status", folder)
 
 
 def test_killed_moved_and_extended_it_equals_the_unbroken_run(unbroken, images, tmp_path):
@@ -78,9 +64,8 @@ def test_killed_moved_and_extended_it_equals_the_unbroken_run(unbroken, images, 
         driver.resume()
         wait_until(lambda: results_in(folder) >= 13)
         children = driver.children(recursive=True)
-        agents = [child for child in children if is_running(child) and "Agent" in " ".join(child.cmdline())]
         driver.kill()
-    wait_until(lambda: not any(is_running(child) for child in children if child not in agents))
+    wait_until(lambda: not any(map(is_running, children)), 30)
     saved = (folder / "journal.jsonl").read_bytes()
     with (folder / "journal.jsonl").open("a") as journal:
         journal.write('{"event":"result","id":')
@@ -89,7 +74,6 @@ def test_killed_moved_and_extended_it_equals_the_unbroken_run(unbroken, images, 
     nsganet("resume", folder, "--evaluations", 30, "--workers", 3, "--data", shutil.copy(images, tmp_path))
     assert (folder / "journal.jsonl").read_bytes().startswith(saved)
     assert outcome_of(read_history(folder)) == outcome_of(read_history(unbroken[0]))
-    wait_until(lambda: not any(map(is_running, agents)))  # Ray's idle helpers take a minute to give up
 
 
 def test_evaluate_repeats_the_searchs_training(unbroken):
@@ -105,7 +89,7 @@ def test_evaluate_repeats_the_searchs_training(unbroken):
     assert published["seconds"] > 0
 
 
-def test_what_would_mix_two_runs_is_refused_and_changes_nothing(unbroken, images, tmp_path):
+def test_what_would_mix_two_runs_is_refused_and_changes_nothing(unbroken, images, tmp_path, command):
     folder = shutil.copytree(unbroken[0], tmp_path / "run")
     journal = (folder / "journal.jsonl").read_bytes()
     with np.load(images) as arrays:
@@ -117,10 +101,10 @@ def test_what_would_mix_two_runs_is_refused_and_changes_nothing(unbroken, images
         (["resume", folder, "--evaluations", 5], "already reached 30"),
         (["resume", folder, "--evaluations", 40, "--data", tmp_path / "other.npz"], "not those that this run started"),
     ]:
-        assert message in nsganet(*arguments, status=2).stderr
+        assert message in command(*arguments, status=2)
     settings = folder / "settings.toml"
     settings.write_text(settings.read_text().replace("channels = 4", "channels = 6"))
-    assert "channels can't change" in nsganet("resume", folder, status=2).stderr
+    assert "channels can't change" in command("resume", folder, status=2)
     assert (folder / "journal.jsonl").read_bytes() == journal
 
 
@@ -152,8 +136,9 @@ def test_a_signal_stops_a_long_training_and_leaves_no_process(number, tmp_path):
         ("describe darts --channels 0", "channels"),
     ],
 )
-def test_bad_input_gets_one_line_and_leaves_nothing(arguments, message, tmp_path):
-    [line] = nsganet(*arguments.split(), status=2, cwd=tmp_path).stderr.splitlines()
+def test_bad_input_gets_one_line_and_leaves_nothing(arguments, message, tmp_path, command, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [line] = command(*arguments.split(), status=2).splitlines()
     assert message in line
     assert not list(tmp_path.iterdir())
 

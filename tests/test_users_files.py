@@ -6,20 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from in_process import InProcessPool
 from landscapes import smooth
 from sklearn.datasets import load_digits
 
 from nsganet.driver import evaluate, resume, search, train
-from nsganet.driver.commands import session
-from nsganet.driver.commands import training as final
 from nsganet.driver.storage.claims import claimed, is_live
 from nsganet.genome import InputError, RunError
 from nsganet.workers import load_model
 
 STORED = Path(__file__).parent / "data"
 NO_CLUSTER = {"address": "127.0.0.1:1", "progress": False}
-SMALL = {"channels": 4, "layers": 3, "blocks": 2, "epochs": 1, "population": 4, "evaluations": 4, "progress": False}
+SMALL = {"channels": 4, "layers": 3, "blocks": 2, "epochs": 1, "population": 4, "evaluations": 4}
+SMALL |= {"space": "cell", "progress": False}
 
 
 def contents(folder):
@@ -31,13 +29,6 @@ def images(tmp_path):
     digits = load_digits()
     np.savez(tmp_path / "images.npz", x=digits.images[:200], y=digits.target[:200])
     return tmp_path / "images.npz"
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """These tests are about files, so the trainings run here and Ray doesn't start."""
-    for module in (session, final):
-        monkeypatch.setattr(module, "open_pool", InProcessPool)
 
 
 @pytest.mark.parametrize("name", ["report.html", "front.csv", "settings.toml", "journal.jsonl"])

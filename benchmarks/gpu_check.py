@@ -17,6 +17,7 @@ from benchmarks import trainer
 from nsganet.driver import search
 
 COMPILE_SECONDS = 150
+SHORT_SEARCH = {"epochs": 1, "population": 4, "offspring": 2, "evaluations": 8}
 
 
 def outcome(*command, seconds):
@@ -36,12 +37,10 @@ def main(folder):
     np.savez(data := folder / "images.npz", x=images, y=np.tile(digits.target, 9))
     rows = [("GPU tests", tests), *trainer.compare(trainer.make_job(data, 12_800), count=3, seed=7)]
     started = time.monotonic()
-    result = search(
-        data, folder / "run", device="gpu", epochs=1, population=4, offspring=2, evaluations=8, progress=False
-    )
+    result = search(data, folder / "run", space="cell", device="gpu", progress=False, **SHORT_SEARCH)
     best = f"best error {result.front[-1].error:.1f}%"
     rows.append(("search of 8 networks", f"{time.monotonic() - started:.0f} s, {best}"))
-    rows.append(("torch.compile", outcome(__file__, str(data), seconds=COMPILE_SECONDS)[0]))
+    rows.append(("torch.compile", outcome("-m", "benchmarks.gpu_check", str(data), seconds=COMPILE_SECONDS)[0]))
     trainer.print_table(rows)
     return not passed
 

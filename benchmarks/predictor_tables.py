@@ -1,21 +1,19 @@
-"""The predictor's rank correlation on cells that it hasn't seen. Usage: predictor_tables.py [TABLE.jsonl.gz ...]
+"""The predictor's rank correlation on cells that it hasn't seen.
 
 An outside table has a line for each network, with `normal`, `reduce`, their `_concat` lists and `accuracy`.
 """
 
 import gzip
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
-from benchmarks.common.proxy import read_table
-from benchmarks.make_table import TABLE
+from benchmarks.common.options import parser_for
+from benchmarks.common.tables import random_table
 from nsganet.driver.evolution.features import features
 from nsganet.driver.evolution.predictor import Predictor
-from nsganet.driver.record.pareto import as_points
 from nsganet.genome import Cell, Genotype, Scaffold, decode, plan_network
 
 
@@ -28,7 +26,8 @@ def outside(path):
 
 def report(name, rows):
     genotypes, errors = zip(*rows, strict=True)
-    costs = as_points([plan_network(genotype, Scaffold())[-2:] for genotype in genotypes])
+    plans = [plan_network(genotype, Scaffold()) for genotype in genotypes]
+    costs = np.array([(plan.flops, plan.params) for plan in plans], np.float64)
     known, errors = features(genotypes, costs), np.array(errors)
     cells = []
     for count in (50, 100, 300):
@@ -50,9 +49,10 @@ def report(name, rows):
 
 
 if __name__ == "__main__":
+    parser = parser_for(__doc__)
+    parser.add_argument("tables", nargs="*", type=Path, help="outside tables, as .jsonl.gz")
+    given = parser.parse_args()
     print("| Table | Rows | From 50 (its own estimate) | 100 | 300 | FLOPs alone |")
-    report(
-        "ours", [(decode(genome), row["error"]) for (genome, _, repeat), row in read_table(TABLE).items() if not repeat]
-    )
-    for path in sys.argv[1:]:
-        report(Path(path).name, list(outside(path)))
+    report("ours", [(decode(row["genome"]), row["error"]) for row in random_table() if not row["repeat"]])
+    for path in given.tables:
+        report(path.name, list(outside(path)))

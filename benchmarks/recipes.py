@@ -1,27 +1,17 @@
-"""How well each recipe trains and ranks 40 random genomes. Usage: recipes.py NAME DATA [LONG_RECIPE ...]"""
-
-import sys
+"""How well each recipe trains and ranks 40 random genomes."""
 
 import numpy as np
-from scipy import stats
 
-from benchmarks.common.proxy import RECIPES, RESULTS, fill_table
-from benchmarks.make_table import GENOMES
+from benchmarks.common.options import add_data, parser_for
+from benchmarks.common.proxy import GENOMES, RECIPES, TRAIN_IMAGES, Proxy
+from benchmarks.common.ranking import correlations
 
 SHORT = ("paper", "default", "unshifted", "adamw")
 
 
-def correlations(a, b, flops):
-    """Spearman's, overall and with FLOPs held equal (partial: what a line through the FLOPs ranks leaves)."""
-    a, b, flops = map(stats.rankdata, (a, b, flops))
-    left = [ranks - np.polyval(np.polyfit(flops, ranks, 1), flops) for ranks in (a, b)]
-    return np.array([np.corrcoef(a, b)[0, 1], np.corrcoef(*left)[0, 1]])
-
-
-def main(name, data, *more_references):
-    genomes, references = GENOMES[:40], ("long", *more_references)
+def main(proxy, name, genomes, references):
     runs = [*((long, 0) for long in references), *((recipe, repeat) for recipe in SHORT for repeat in (0, 1))]
-    table = fill_table(RESULTS / f"{name}_recipes.jsonl", data, [(g, *run) for run in runs for g in genomes])
+    table = proxy.table(f"{name}_recipes.jsonl", [(g, *run) for run in runs for g in genomes])
 
     def column(recipe, repeat, field="error"):
         return np.array([table[genome, recipe, repeat][field] for genome in genomes])
@@ -40,4 +30,10 @@ def main(name, data, *more_references):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = parser_for(__doc__)
+    parser.add_argument("name", help="of the table")
+    add_data(parser, TRAIN_IMAGES)
+    parser.add_argument("more", nargs="*", help="long recipes to compare with, besides `long`")
+    parser.add_argument("--genomes", type=int, default=40)
+    given = parser.parse_args()
+    main(Proxy(given.data, given.results, given.images), given.name, GENOMES[: given.genomes], ("long", *given.more))

@@ -6,21 +6,23 @@ Efficiency is the share of worker time spent in evaluations, from when all worke
 import random
 import tempfile
 import time
+from functools import partial
 
+from benchmarks.common.options import parser_for
 from nsganet.driver import search
 
 
-def sleep(candidate):
+def sleep(mean, candidate):
     rng = random.Random(repr(candidate.genome))
-    time.sleep(rng.uniform(2, 6))
+    time.sleep(rng.uniform(mean / 2, 3 * mean / 2))
     return 50 + 1e9 / candidate.flops + rng.random()
 
 
-def efficiency(workers):
+def efficiency(workers, seconds):
     with tempfile.TemporaryDirectory() as folder:
         evaluations = max(8 * workers, 5)
         results = search(
-            evaluate=sleep, out=folder, workers=workers, evaluations=evaluations, progress=False
+            evaluate=partial(sleep, seconds), out=folder, workers=workers, evaluations=evaluations, progress=False
         ).history.results
     # A result is journalled a little after it ends, which can only move a span, not lengthen it.
     spans = [(result.elapsed - result.seconds, result.elapsed, result.worker) for result in results]
@@ -31,6 +33,10 @@ def efficiency(workers):
 
 
 if __name__ == "__main__":
-    for workers in (1, 8, 32):
-        share, start_up = efficiency(workers)
+    parser = parser_for(__doc__)
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 8, 32])
+    parser.add_argument("--seconds", type=float, default=4, help="of an average evaluation")
+    given = parser.parse_args()
+    for workers in given.workers:
+        share, start_up = efficiency(workers, given.seconds)
         print(f"| {workers} | {share:.1%} | all started after {start_up:.0f} s |", flush=True)

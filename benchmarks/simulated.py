@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -11,13 +12,18 @@ from benchmarks.common.judging import first_reaching, fronts, judged
 from benchmarks.common.proxy import SCAFFOLD
 from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer
-from nsganet.driver.record.history import Scored
-from nsganet.driver.record.pareto import as_points, front_indices
-from nsganet.genome import SearchSpace, canonical, decode, plan_network
+from nsganet.driver.record.pareto import front_indices
+from nsganet.genome import Genome, SearchSpace, canonical, decode, plan_network
 
 BUDGET = 620
 METHODS = {"plain": {"preset": "paper"}, "ours": {"overlap": 1}, "random": {"strategy": "random", "retrain": 0}}
 PEERS = {"Optuna NSGA-II": ("NSGAIISampler", {"population_size": 40}), "Optuna TPE": ("TPESampler", {})}
+
+
+class Tried(NamedTuple):
+    genome: Genome
+    flops: int
+    error: float
 
 
 def measure(land, seed, genome, repeat):
@@ -45,10 +51,10 @@ def peer_search(land, seed, budget, sampler, options):
             trial.suggest_categorical(str(i), range(top + 1)) for i, top in enumerate(SearchSpace().upper_bounds)
         )
         plan = plan_network(decode(genome), SCAFFOLD)
-        scored = Scored(len(tried), 0, genome, plan.flops, plan.params, (measure(land, seed, genome, 0),), 0)
+        scored = Tried(genome, plan.flops, measure(land, seed, genome, 0))
         study.tell(trial, (tried.setdefault(canonical(genome), scored).error, plan.flops))
     found = list(tried.values())
-    points = as_points([(scored.error, scored.flops) for scored in found])
+    points = np.array([(scored.error, scored.flops) for scored in found])
     reported = {count: [found[i] for i in front_indices(points[:count])] for count in range(10, budget + 1, 10)}
     return reported, [land.seconds(scored.flops) for scored in found]
 
@@ -67,7 +73,7 @@ def main(given):
     seeds = range(given.first_seed, given.first_seed + given.seeds)
     methods = ["plain", "ours", *(["random", *PEERS] if given.peers else [])]
     for name in given.landscapes:
-        budgets = {method: given.budget if method == "ours" else BUDGET for method in methods}
+        budgets = {method: given.budget if method == "ours" else given.others_budget for method in methods}
         jobs = [(method, seed) for method in methods for seed in seeds]
         found = Parallel(-1)(delayed(curve)(name, m, seed, budgets[m], given.settings) for m, seed in jobs)
         curves, seconds = (dict(zip(jobs, part, strict=True)) for part in zip(*found, strict=True))
@@ -92,6 +98,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=100, help="the search was tuned on seeds below 100")
     parser.add_argument("--budget", type=int, default=BUDGET, help="of our search")
+    parser.add_argument("--others-budget", type=int, default=BUDGET, help="of the other methods")
     parser.add_argument("--settings", type=json.loads, default={}, help="of our search, as JSON")
     parser.add_argument("--peers", action="store_true", help="add random search and Optuna")
     main(parser.parse_args())

@@ -19,11 +19,13 @@ from clusters import running_cluster
 from landscapes import outcome_of, smooth
 from processes import IS_OFFLINE, is_running, results_in, started, wait_until
 
+from benchmarks.common.options import parser_for
 from benchmarks.common.virtual import run_virtually
 from nsganet.driver import Optimizer, read_history, resume, search
 
-SEARCH = {"evaluations": 2000, "overlap": 2}
+OVERLAP = 2
 KILLS = {"worker": 80, "node": 12, "driver": 12}
+UNDISTURBED_END = 100  # evaluations
 
 
 def evaluate(candidate):
@@ -31,9 +33,11 @@ def evaluate(candidate):
     return smooth(candidate)
 
 
-def drive(folder, address):
+def drive(folder, address, evaluations):
     given = {"evaluate": evaluate, "address": address, "progress": False}
-    return resume(folder, **given) if Path(folder, "journal.jsonl").exists() else search(out=folder, **given, **SEARCH)
+    if Path(folder, "journal.jsonl").exists():
+        return resume(folder, **given)
+    return search(out=folder, evaluations=evaluations, overlap=OVERLAP, **given)
 
 
 def actors(nodes):
@@ -45,16 +49,17 @@ def actors(nodes):
     return found
 
 
-def disturbed_run(folder, seen):
+def disturbed_run(folder, seen, evaluations, kills):
     rng = random.Random(0)
-    victims = list(Counter(KILLS).elements())
+    victims = list(Counter(kills).elements())
     rng.shuffle(victims)
-    moments = sorted(rng.sample(range(1, SEARCH["evaluations"] - 100), len(victims)))
+    moments = sorted(rng.sample(range(1, evaluations - UNDISTURBED_END), len(victims)))
     with running_cluster() as nodes, contextlib.ExitStack() as drivers:
         nodes.add(cpus=2), nodes.add(cpus=2)
 
         def start_driver():
-            return drivers.enter_context(started(sys.executable, __file__, folder, nodes.address))
+            arguments = ["--evaluations", str(evaluations), "--drive", folder, nodes.address]
+            return drivers.enter_context(started(sys.executable, "-m", "benchmarks.soak", *arguments))
 
         driver = start_driver()
         for moment, victim in zip(moments, victims, strict=True):
@@ -77,14 +82,14 @@ def disturbed_run(folder, seen):
         wait_until(lambda: not actors(nodes), 10)
 
 
-def main():
+def main(evaluations, kills):
     assert IS_OFFLINE, "run this under tests/offline"
     seen, began = set(), time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
-        disturbed_run(Path(scratch), seen)
+        disturbed_run(Path(scratch), seen, evaluations, kills)
         history = read_history(scratch)
-    print(f"{KILLS} killed in {time.monotonic() - began:.0f} s")
-    undisturbed = Optimizer(**SEARCH)
+    print(f"{kills} killed in {time.monotonic() - began:.0f} s")
+    undisturbed = Optimizer(evaluations=evaluations, overlap=OVERLAP)
     run_virtually(undisturbed, 1, lambda candidate: (smooth(candidate), 1))
     print(f"results: {len(history.results)}, of {len({result.id for result in history.results})} distinct candidates")
     print("equal to the undisturbed run:", outcome_of(history) == outcome_of(undisturbed.history))
@@ -92,4 +97,12 @@ def main():
 
 
 if __name__ == "__main__":
-    drive(*sys.argv[1:]) if sys.argv[1:] else main()
+    parser = parser_for(__doc__)
+    parser.add_argument("--evaluations", type=int, default=2000)
+    parser.add_argument("--kills", type=int, nargs=3, default=KILLS.values(), metavar=("WORKERS", "NODES", "DRIVERS"))
+    parser.add_argument("--drive", nargs=2, metavar=("FOLDER", "ADDRESS"), help="be the driver that gets killed")
+    given = parser.parse_args()
+    if given.drive:
+        drive(*given.drive, given.evaluations)
+    else:
+        main(given.evaluations, dict(zip(KILLS, given.kills, strict=True)))

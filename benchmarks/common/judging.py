@@ -2,17 +2,19 @@
 
 import math
 
-from benchmarks.common.proxy import read_table
-from benchmarks.make_table import TABLE
-from nsganet.driver.record.pareto import as_points, hypervolume
+import numpy as np
 
-_ROWS = read_table(TABLE).values()
+from nsganet.driver.record.pareto import hypervolume
+
+from .tables import random_table
+
+_ROWS = random_table()
 REFERENCE = (max(row["error"] for row in _ROWS), max(row["flops"] for row in _ROWS))  # the worst random networks
 
 
 def judged(front, true_error, reference=REFERENCE):
     """Hypervolume, in points of error averaged over the FLOPs up to the reference."""
-    points = as_points([(true_error(member.genome), member.flops) for member in front])
+    points = np.array([(true_error(member.genome), member.flops) for member in front], np.float64).reshape(-1, 2)
     return hypervolume(points, reference) / reference[1]
 
 

@@ -15,12 +15,11 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 from sklearn.preprocessing import scale
 
-from benchmarks.common.proxy import RESULTS, SCAFFOLD, read_table
-from benchmarks.make_table import TABLE
 from nsganet.driver.evolution.features import features
 from nsganet.genome import OPERATIONS, canonical, decode, plan_network
 
-SEARCHED = RESULTS / "searched.jsonl"  # real searches reach far cheaper networks than any random draw
+from .proxy import SCAFFOLD
+from .tables import random_table, searched_table
 
 
 def gaussian(*keys):
@@ -57,8 +56,9 @@ def neighbour_effects(genome):
 
 def hidden_variances(rows):
     """Of the neighbour effects and of what is each training's own, by maximum likelihood beside the smooth trends."""
-    plans = [plan_network(decode(row["genome"]), SCAFFOLD)[-2:] for row in rows]
-    smooth = scale(features([decode(row["genome"]) for row in rows], np.array(plans)), with_std=False)
+    plans = [plan_network(decode(row["genome"]), SCAFFOLD) for row in rows]
+    costs = np.array([(plan.flops, plan.params) for plan in plans])
+    smooth = scale(features([decode(row["genome"]) for row in rows], costs), with_std=False)
     smooth /= np.sqrt(smooth.var(axis=0).sum())
     shared = DictVectorizer().fit_transform(Counter(map(repr, neighbours(row["genome"]))) for row in rows)
     kernels = [smooth @ smooth.T, rbf_kernel(smooth, gamma=0.5), cosine_similarity(shared), np.eye(len(rows))]
@@ -73,12 +73,13 @@ def hidden_variances(rows):
 
 class Fitted:
     def __init__(self):
-        table = read_table(TABLE)
-        twice = [row["error"] - table[key[0], key[1], 0]["error"] for key, row in table.items() if key[2] == 1]
+        table = random_table()
+        rows = [row for row in table if row["repeat"] == 0]
+        first_errors = {row["genome"]: row["error"] for row in rows}
+        twice = [row["error"] - first_errors[row["genome"]] for row in table if row["repeat"] == 1]
         self.noise = np.std(twice) / 2**0.5
-        rows = [row for key, row in table.items() if key[2] == 0]
         random_rows = len(rows)
-        rows += read_table(SEARCHED).values()
+        rows += searched_table()
         known = np.array([describe(row["genome"]) for row in rows])
         errors, seconds = (np.array([row[name] for row in rows]) for name in ("error", "seconds"))
         model = GradientBoostingRegressor(

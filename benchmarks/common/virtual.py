@@ -51,12 +51,9 @@ class VirtualPool:
     def wait(self, remaining):
         while self.queue and len(self.running) < self.workers:
             task = self.queue.popleft()
-            plan = task.plan
-            outcome, seconds = self.score(
-                BudgetedCandidate(
-                    task.key, task.genome, task.genotype, plan.flops, plan.params, task.repeat, task.budget
-                )
-            )
+            costs = task.plan.flops, task.plan.params
+            candidate = BudgetedCandidate(task.key, task.genome, task.genotype, *costs, task.repeat, task.budget)
+            outcome, seconds = self.score(candidate)
             if outcome is None:
                 result = Result(task.key, failure="failed")
             else:

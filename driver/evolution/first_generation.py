@@ -1,9 +1,11 @@
-"""The hand-designed networks that a search of the network space begins with."""
+"""The known networks that a search of the network space begins with."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from nsganet.genome import Genome, InputError, NetworkSpace
-from nsganet.genome.yardsticks import FAMILIES, yardstick
+from nsganet.genome.yardsticks import yardstick
 
 from .costing import Costing
 
@@ -11,13 +13,13 @@ _SIZES = 4  # of each family
 _NARROWEST_GOOD = 8  # below this width, fewer pixels do better than fewer channels
 
 
-def yardstick_genomes(costing: Costing) -> dict[Genome, str]:
+def family_genomes(families: Sequence[str], costing: Costing) -> dict[Genome, str]:
     """Each family whose operations the search has, at sizes spread over its range. Every family comes early."""
     space = costing.catalogue.space
     if not isinstance(space, NetworkSpace):
         return {}
     low, high = costing.flops_range
-    members = {family: _members(family, space, costing) for family in FAMILIES}
+    members = {family: _members(family, space, costing) for family in families}
     found: dict[Genome, str] = {}
     for target in np.geomspace(high, 2 * low, _SIZES):
         for family, genomes in members.items():

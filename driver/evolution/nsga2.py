@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from itertools import zip_longest
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from nsganet.driver.record.scored import Scored
 from nsganet.driver.settings.costs import COUNTED
 from nsganet.driver.settings.model import Settings
 from nsganet.genome import Candidate, Genome
+from nsganet.genome.yardsticks import FAMILIES, STARTERS
 
 from . import operators
 from .costing import Child, Costing
-from .first_generation import yardstick_genomes
+from .first_generation import family_genomes
 from .forecast import Forecast
 from .nursery import Nursery
 from .promotion import choose_finalists, choose_promotions
@@ -70,7 +72,7 @@ class Evolution:
         self._costing.learn((scored.genome, scored.metrics | scored.bred.costs) for scored in tried[-_MEASUREMENTS:])
         nursery = Nursery(self._costing, self._seen, self._rng(number, _BREEDING))
         count = settings.population if number == 1 else settings.offspring
-        yardsticks = yardstick_genomes(self._costing) if number == 1 else {}
+        yardsticks = family_genomes(FAMILIES, self._costing) if not informed_by else {}
 
         again = self._to_train_again(informed_by, tried, count)
         if informed_by:
@@ -106,13 +108,14 @@ class Evolution:
     def _founders(self, nursery: Nursery, yardsticks: list[Genome], count: int) -> list[Child]:
         """For a generation that has no results to go by."""
         history = self.history
+        starters = list(family_genomes(STARTERS, self._costing))
         if history.trials:
-            ancestors = [trial.bred.genome for trial in history.trials[: history.end_of(1)] if trial.bred.yardstick]
-            ancestors = [] if history.settings.strategy == "random" else ancestors
+            ancestors = [] if history.settings.strategy == "random" else starters + yardsticks
             children = nursery.breed(ancestors, np.zeros((len(ancestors), 2)), np.zeros(len(ancestors)), count)
         else:
             children = nursery.admit(history.header.start_from, len(history.header.start_from))
-            children += nursery.admit(yardsticks, max(count * 2 // 3 - len(children), 0))
+            known = [genome for pair in zip_longest(yardsticks, starters) for genome in pair if genome]
+            children += nursery.admit(known, max(count * 3 // 4 - len(children), 0))
         return children + self._drawn(nursery, count - len(children))
 
     def _offspring(self, nursery: Nursery, informed_by: int, count: int) -> tuple[list[Child], Screening]:

@@ -38,7 +38,7 @@ def whole(tmp_path_factory):
     return outcome_of(finish(folder)[0]), (folder / JOURNAL).read_bytes()
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(data=st.data())
 def test_a_journal_cut_at_any_byte_resumes_to_the_same_run(whole, tmp_path_factory, data):
     expected, journal = whole

@@ -71,10 +71,11 @@ def test_train_scales_a_network_as_describe_says(run, tmp_path, command):
     assert "increment" in command("train", flags[0], "--out", tmp_path / "b", "--increment", 2, status=2)
 
 
-def test_the_papers_regularisers_train_a_network_of_this_space(run, tmp_path):
-    given = {"se": True, "auxiliary": True, "drop_path": 0.2, "cutout": 2, "epochs": 2, "progress": False}
+def test_the_papers_preset_trains_a_network_of_this_space(run, tmp_path):
+    given = {"preset": "paper", "channels": 4, "layers": 5, "cutout": 2, "epochs": 2, "progress": False}
     [(folder, card)] = train(f"{run.folder}:0", tmp_path, **given)
-    assert load_model(folder).network.plan.flops == card.flops > run.architectures[0].flops
+    assert load_model(folder).network.plan.flops == card.flops
+    assert (card.scaffold.se, card.recipe.auxiliary, card.recipe.drop_path) == (True, True, 0.2)
 
 
 @pytest.mark.parametrize("images", [20, 100, 1000])

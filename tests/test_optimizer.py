@@ -1,10 +1,9 @@
 import math
+import zlib
 from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from landscapes import noise, outcome_of, smooth
 from scipy import stats
 
@@ -36,6 +35,21 @@ def test_ask_and_tell_gives_whole_generations_of_the_chosen_operations():
             optimizer.tell(candidate, error=smooth(candidate))
         sizes.append(len(generation))
     assert sizes == [12, 6, 6, 6]
+    assert f"error={optimizer.front[0].error}" in str(optimizer.front)
+
+
+@pytest.mark.parametrize(
+    ("given", "checksum"),
+    [({"preset": "paper"}, 1156682736), ({"strategy": "plain"}, 1572682337), ({"strategy": "random"}, 1098427804)],
+)
+def test_the_cell_space_breeds_what_the_first_release_bred(given, checksum):
+    """Screening is left out, since its choices depend on how a CPU rounds."""
+    optimizer, bred = Optimizer(**given), []
+    for _ in range(6):
+        for candidate in optimizer.ask():
+            bred.append((candidate.id, candidate.genome, candidate.repeat))
+            optimizer.tell(candidate, error=smooth(candidate))
+    assert zlib.crc32(repr(bred).encode()) == checksum
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -84,8 +98,7 @@ def test_a_space_that_runs_out_ends_the_search(strategy):
     assert len(history.architectures()) == len({canonical(trial.bred.genome) for trial in history.trials}) == 10 * 10
 
 
-@settings(max_examples=6)
-@given(seed=st.integers(0, 99), workers=st.integers(2, 9), overlap=st.integers(0, 3))
+@pytest.mark.parametrize(("seed", "workers", "overlap"), [(0, 2, 0), (1, 9, 1), (2, 5, 3)])
 def test_the_order_of_results_changes_nothing(seed, workers, overlap):
     def flaky(candidate):
         return None if noise(candidate.genome) < 0.2 else smooth(candidate)

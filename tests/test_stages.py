@@ -132,6 +132,8 @@ def test_a_front_that_is_only_noise_says_so(is_flat, digits_file, tmp_path, comm
         said = command("search", "--data", digits_file, "--out", tmp_path, "--evaluations", 20)
     assert len(read_history(tmp_path).front()) > 1
     assert ("within noise" in said) == ("within noise" in command("status", tmp_path)) == is_flat
+    [against_yardsticks] = [line for line in said.splitlines() if "yardstick" in line and line.endswith(".")]
+    assert ("within noise" in against_yardsticks) == is_flat
 
 
 @pytest.mark.parametrize(("seeds", "images", "rounds"), [(2, 10_000, 2), (0.2, 200, 2), (1, 2000, 3)])

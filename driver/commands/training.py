@@ -75,6 +75,8 @@ def train(
     stored = next(filter(None, map(stored_card, paths)), None)
     implied = implied_settings(stored, (defaults | values)["data"])
     is_lean = isinstance(genotypes[0].sizes, NetworkSizes)
+    if is_lean and "increment" not in given.values:
+        values.pop("increment", None)  # the preset's, which only the cell space has a use for
     values = defaults | implied | values
     chosen = anchored(FinalSettings.checked(with_network_rate(values) if is_lean else values))
     if (run := picks[0].run) and run.header.data and chosen.data == run.settings.data:

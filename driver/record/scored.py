@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,10 +18,14 @@ class Scored:
 
     bred: Bred
     generation: int
-    results: Mapping[int, Sequence[Outcome]] = field(repr=False)  # by stage
-    space: Space = field(repr=False)
-    scaffold: Scaffold = field(repr=False)
+    results: Mapping[int, Sequence[Outcome]]  # by stage
+    space: Space
+    scaffold: Scaffold
     interval: tuple[float, float] | None = None  # of its error, once confirmed
+
+    def __repr__(self) -> str:
+        names = ("id", "generation", "error", "interval", "flops", "params", "failure", "genome")
+        return f"Scored({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
     @property
     def id(self) -> int:

@@ -24,16 +24,17 @@ def _against_noise(history: History, front: list[Scored]) -> list[str]:
 def _against_yardsticks(history: History, front: list[Scored]) -> list[str]:
     if not (yardsticks := yardsticks_of(history)):
         return []
-    unconfirmed = "" if history.confirmed() else " (not yet confirmed)"
+    doubt = " (within noise)" if history.is_within_noise(front) else ""
+    doubt = doubt if history.confirmed() else " (not yet confirmed)"
     lines = [
-        f"{ratio:.1f} times {cost_named(name).less} than the best yardstick at equal error{unconfirmed}."
+        f"{ratio:.1f} times {cost_named(name).less} than the best yardstick at equal error{doubt}."
         if ratio >= _WORTH_SAYING
-        else f"The search didn't beat the yardsticks in {cost_named(name).title} at equal error{unconfirmed}."
+        else f"The search didn't beat the yardsticks in {cost_named(name).title} at equal error{doubt}."
         for name, ratio in cost_ratios(history).items()
     ]
     if lines:
         return lines
     ours, theirs = (history.objectives(group)[:, 0].min() for group in (front, yardsticks))
     if ours < theirs:
-        return [f"The best yardstick has {theirs:.2f}% error, against {ours:.2f}% on the front{unconfirmed}."]
-    return [f"The search didn't beat the yardsticks{unconfirmed}."]
+        return [f"The best yardstick has {theirs:.2f}% error, against {ours:.2f}% on the front{doubt}."]
+    return [f"The search didn't beat the yardsticks{doubt}."]

@@ -88,7 +88,7 @@ def test_a_time_limit_lets_trainings_under_way_finish(tmp_path):
 
 
 @needs_no_network
-def test_a_full_disk_stops_the_run_with_every_result_saved(tmp_path):
+def test_a_full_disk_stops_the_run_with_every_result_saved(in_process, tmp_path):
     (disk := tmp_path / "disk").mkdir()
     script = (
         "import sys, shutil, pytest, landscapes\n"

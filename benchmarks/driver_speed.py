@@ -39,11 +39,13 @@ def timed(function, *arguments, **options):
     return time.perf_counter() - started
 
 
-def milliseconds_at_the_end(folder, header, score, count):
-    """For each of a run's last `count` candidates. Those before are not screened, only to get there sooner."""
+def milliseconds_at_the_end(folder, header, score, count, **hurried):
+    """For each of a run's last `count` candidates. To get there sooner, those before are unscreened and `hurried`."""
     with locked(folder) as run:
         history = run.open_journal(header)
-        history.settings = header.settings.changed(evaluations=header.settings.evaluations - count, strategy="plain")
+        history.settings = header.settings.changed(
+            evaluations=header.settings.evaluations - count, strategy="plain", **hurried
+        )
         run_virtually(Evolution(history), 2, score)
         history.settings, bred = header.settings, len(history.trials)
         seconds = timed(run_virtually, Evolution(history), 2, score)
@@ -58,7 +60,7 @@ def plain_run(folder, results, count):
 
 def staged_run(folder, results, count):
     header = staged_evolution(evaluations=results, confirm=0).history.header
-    milliseconds = milliseconds_at_the_end(folder, header, staged_score, count)
+    milliseconds = milliseconds_at_the_end(folder, header, staged_score, count, offspring=count // 4)
     print(f"network space in stages, with {results} results: {milliseconds:.0f} ms a candidate, journal included")
 
 

@@ -83,7 +83,7 @@ def test_the_model_is_the_fronts_network_and_predicts_as_it_was_scored(run, mode
     model = load_model(models[0])
     assert (model.card.flops, model.card.scored_on) == (read_history(run).front()[1].flops, "test")
     assert sorted(path.name for path in models[0].iterdir()) == ["model.json", "model.safetensors"]
-    lines = [line.split("\t") for line in command("predict", models[0], photos / "test").stdout.splitlines()]
+    lines = [line.split("\t") for line in command("predict", models[0], photos / "test").splitlines()]
     wrong = np.mean([Path(path).parent.name != name for path, name, _ in lines])
     assert 100 * wrong == pytest.approx(model.card.error, abs=1e-4)
     assert model.card.error < 5
@@ -109,7 +109,7 @@ def test_a_model_folder_is_never_trained_over(run, models):
     ],
 )
 def test_exports_run_without_our_package_at_any_batch_size(models, kind, runner, tmp_path, command):
-    assert "CPU latency" in command("export", models[1], "--format", kind).stdout
+    assert "CPU latency" in command("export", models[1], "--format", kind)
     path, images = models[1] / f"model.{kind}", torch.rand(5, 1, 8, 9)
     np.save(tmp_path / "x.npy", images)
     script = f"import sys, numpy; sys.modules['nsganet'] = None; path = sys.argv[1]; x = numpy.load('x.npy'); {runner}"

@@ -1,6 +1,7 @@
 """Stages, confirmation and the time limit, on made-up trainings."""
 
 import json
+import math
 import random
 import shutil
 from collections import Counter
@@ -8,7 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from landscapes import front_of, noise, outcome_of
-from simulation import STAGED, made_up, simulated, true_error
+from simulation import STAGED, made_up, simulated
 
 from nsganet.driver import read_history, resume, search
 from nsganet.driver.record import noise as errors_noise
@@ -126,7 +127,7 @@ def test_a_time_limit_is_used_and_kept_with_its_confirmation(workers, limit, dig
 @pytest.mark.parametrize("is_flat", [True, False])
 def test_a_front_that_is_only_noise_says_so(is_flat, digits_file, tmp_path, command):
     def score(task, images):
-        return (30 if is_flat else true_error(task.plan.flops**2 / 1e5, images)) + noise(task.training_seed)
+        return 45 - (0.3 if is_flat else 8) * math.log(task.plan.flops / 1e5) + noise(task.training_seed) / 10
 
     with simulated(1, score):
         said = command("search", "--data", digits_file, "--out", tmp_path, "--evaluations", 20)

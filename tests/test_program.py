@@ -12,8 +12,9 @@ from nsganet.genome import Cell, NetworkPlan, Scaffold
 from nsganet.genome.layers import Conv, FactorizedReduce, Pool, Shape, Zero, chain
 from nsganet.genome.plan import CellPlan
 from nsganet.workers import build_network
+from nsganet.workers.kernels import program
 from nsganet.workers.kernels.buffers import plan_buffers
-from nsganet.workers.kernels.compiled import CompiledNetwork, program
+from nsganet.workers.kernels.compiled import CompiledNetwork
 from nsganet.workers.kernels.cpu.direct import direct_forward
 from nsganet.workers.kernels.recording import record
 from nsganet.workers.network.modules import Network

@@ -1,5 +1,6 @@
 """The one plan of a network's layers and shapes. Its cost and its modules are both made from it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -15,6 +16,7 @@ from .sizes import CellSizes, NetworkSizes, Readout
 STEM_MULTIPLIER = 3
 SQUEEZE_RATIO = 16
 LARGEST_CELL_SIDE = 64  # the stem halves larger images until they fit
+_UNSCALED_FEATURES = 32
 MAX_LAYERS = 200
 MAX_CHANNELS = 4096
 
@@ -71,6 +73,11 @@ class NetworkPlan(NamedTuple):
     def features(self) -> int:
         """What the classifier reads."""
         return _features(self.head.output, self.readout)
+
+    @property
+    def feature_scale(self) -> float:
+        """Multiplies them. Over many positions, a classifier's every step would otherwise move the logits too far."""
+        return min(math.sqrt(_UNSCALED_FEATURES / self.features), 1) if self.readout == "flat" else 1
 
     def chains(self) -> list[Chain]:
         return [self.stem, *(part for cell in self.cells for part in (*cell.inputs, *cell.branches)), self.head]

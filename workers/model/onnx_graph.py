@@ -30,14 +30,16 @@ def onnx_model(
     """From `images` with values from 0 to 1 to `logits`. Without `weights` it has the same size and speed."""
     images, steps, features = record_forward(plan)
     graph = _Graph(weights, steps)
-    centred = graph.node("Sub", "images", graph.constant(np.reshape(mean, (-1, 1, 1))))
-    graph.names[images] = graph.node("Div", centred, graph.constant(np.reshape(deviation, (-1, 1, 1))))
+    graph.names[images] = graph.node("Sub", "images", graph.constant(np.reshape(mean, (-1, 1, 1))))
+    graph.divisors[images] = np.reshape(deviation, (-1, 1, 1)).astype(np.float32)
     for step in steps:
         graph.names[step.out] = graph.add(step)
     read = graph.names[features] if plan.readout == "flat" else graph.node("GlobalAveragePool", graph.names[features])
     classes = plan.scaffold.classes
     matrix, bias = graph.weight("classifier.weight", classes, plan.features), graph.weight("classifier.bias", classes)
-    graph.node("Gemm", graph.node("Flatten", read), graph.constant(matrix), graph.constant(bias), transB=1)
+    graph.node(
+        "Gemm", graph.node("Flatten", read), graph.constant(matrix * plan.feature_scale), graph.constant(bias), transB=1
+    )
     graph.nodes[-1].output[0] = "logits"
     inputs = [helper.make_tensor_value_info("images", onnx.TensorProto.FLOAT, ["batch", *images.shape])]
     outputs = [helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, ["batch", classes])]
@@ -56,6 +58,7 @@ class _Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.names: dict[Value, str] = {}
+        self.divisors: dict[Value, Floats] = {}  # that the convolutions of a value take into their weights
         self._weights, self._rng = weights, np.random.default_rng(0)
         self._activated: dict[Value, str] = {}
         convolved = {step.out for step in steps if isinstance(step, program.Convolve)}
@@ -112,6 +115,7 @@ class _Graph:
         window, channels = step.window, step.x.shape.channels
         groups = channels if step.depthwise else 1
         weight = self.weight(f"{step.module}.weight", step.out.shape.channels, channels // groups, *window.kernel)
+        weight = weight / self.divisors.get(step.x, np.float32(1))
         x, padding = self._read(step.x, step.relu), [-first for first in window.first_tap]
         if min(padding) < 0:  # a factorized reduce's second grid: the image moves up and left, and zeros follow
             x = self.node("Pad", x, self.constant([0, 0, *padding, 0, 0, *window.first_tap], np.int64))

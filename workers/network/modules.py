@@ -134,6 +134,15 @@ class Cell(nn.Module):
         return output * (kept / (1 - drop_rate)).to(output.dtype)
 
 
+class Classifier(nn.Linear):
+    def __init__(self, plan: NetworkPlan) -> None:
+        super().__init__(plan.features, plan.scaffold.classes)
+        self.scale = plan.feature_scale
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(features if self.scale == 1 else features * self.scale)
+
+
 class Network(nn.Module):
     """Normalised images (N, C, H, W) to logits."""
 
@@ -143,7 +152,7 @@ class Network(nn.Module):
         self.stem = build_chain(plan.stem)
         self.cells = nn.ModuleList(map(Cell, plan.cells))
         self.head = build_chain(plan.head)
-        self.classifier = nn.Linear(plan.features, plan.scaffold.classes)
+        self.classifier = Classifier(plan)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.classify(self.cell_outputs(images)[-1])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nsganet.driver.evolution import operators
-from nsganet.driver.record.pareto import as_points, front_indices, hypervolume
+from nsganet.driver.record.pareto import front_indices, hypervolume
 from nsganet.genome import SearchSpace
 
 
@@ -46,12 +46,12 @@ def test_crossover_always_swaps_between_two_distinct_uniform_cuts(rng):
     ],
 )
 def test_tournament(objectives, crowding, first_wins, rng):
-    winners = operators.select(as_points(objectives), np.array(crowding, float), 2000, rng)
+    winners = operators.select(np.array(objectives, float), np.array(crowding, float), 2000, rng)
     assert (winners == 0).mean() == pytest.approx(first_wins, abs=0.03)
 
 
 def test_survival_is_by_rank_then_crowding(rng):
-    points = as_points([(0, 10), (4, 6), (4.1, 5.9), (10, 0), (5, 7), (20, 20), (1, 11)])
+    points = np.array([(0, 10), (4, 6), (4.1, 5.9), (10, 0), (5, 7), (20, 20), (1, 11)])
     assert set(operators.survive(points, 6, rng)[0]) == {0, 1, 2, 3, 4, 6}
     assert set(operators.survive(points[:4], 3, rng)[0]) == {0, 2, 3}
 

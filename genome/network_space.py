@@ -21,7 +21,7 @@ from .plan import NetworkPlan
 from .sizes import NetworkSizes, Readout
 
 _SMALLEST_MAP = 2  # nothing is reduced further
-_POOL_ONLY = (("max_pool_3x3", INPUT), NO_BRANCH)  # the reduction cell when its genes leave nothing
+_POOL_ONLY = (("max_pool_3x3", INPUT), NO_BRANCH)  # a cell that is needed, when its genes leave nothing
 
 
 class _Genes(NamedTuple):
@@ -103,6 +103,8 @@ class NetworkSpace:
     def decode(self, genome: Genome) -> Genotype:
         genes = self._split(genome)
         normal = pruned(self._branches(genes.normal), False, self._own)
+        if self.layers and not normal.branches:  # there must be something to repeat
+            normal = Cell.from_branches(_POOL_ONLY)
         reduce = pruned(self._branches(genes.reduce), True, self._own)
         return lean_genotype(normal, reduce, self._sizes(genes), self._own)
 

@@ -28,7 +28,9 @@ def describe(
     in_channels: Annotated[int | None, typer.Option(help="Channels of an image. Default: 3.")] = None,
     increment: Annotated[int, typer.Option(help="Grow the width by this after each cell instead of doubling.")] = 0,
     se: Annotated[bool, typer.Option("--se", help="Add squeeze-and-excitation.")] = False,
-    draw: Annotated[Path | None, typer.Option(help="Draw the cells to this .svg or .png file.")] = None,
+    draw: Annotated[
+        Path | None, typer.Option(help="Draw the whole network and its cells to this .svg or .png file.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show an architecture's genes, cells and cost. For DIR:ID, the defaults are that run's."""

@@ -42,7 +42,7 @@ class Finalists:
             replace(scored, results={stage: [*scored.results[stage], *before.results.get(stage, ())]})
             for scored, before in zip(fresh, searched, strict=True)
         ]
-        seeds = noise.seed_variance(fresh) or noise.seed_variance(joined)
+        seeds = noise.seed_noise(fresh) or noise.seed_noise(joined)
         return [
             replace(scored, interval=noise.interval(scored, seeds, images, _rivals(scored, fresh)))
             if scored.errors

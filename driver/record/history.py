@@ -143,7 +143,7 @@ class History:
 
     def is_within_noise(self, front: list[Scored]) -> bool:
         images = self.header.validation_worth
-        return images is not None and noise.are_within_noise(front, noise.seed_variance(front), images)
+        return images is not None and noise.are_within_noise(front, noise.seed_noise(front), images)
 
     def hypervolume(self, front: list[Scored]) -> float:
         return self.dominated_share(self.objectives(front))

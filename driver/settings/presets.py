@@ -183,6 +183,8 @@ def resolve_settings(chosen: Chosen, trains: bool = True, space: str | None = No
     if not trains and (settings.stages > 1 or settings.confirm):
         raise InputError("stages and confirm are for our own training: your function is asked for one result at a time")
     if trains and is_staged:
+        if "retrain" in chosen.values and settings.retrain:
+            raise InputError("retrain is for a search of one stage: with stages, confirm sets the fresh trainings")
         values = STAGED_DEFAULTS | values
     if settings.time_limit and "evaluations" not in chosen.values and (space == "network" or is_staged):
         values["evaluations"] = MOST_EVALUATIONS

@@ -25,7 +25,7 @@ def _against_yardsticks(history: History, front: list[Scored]) -> list[str]:
     if not (yardsticks := yardsticks_of(history)):
         return []
     doubt = " (within noise)" if history.is_within_noise(front) else ""
-    doubt = doubt if history.confirmed() else " (not yet confirmed)"
+    doubt = doubt if history.confirmed() or not history.settings.confirm else " (not yet confirmed)"
     lines = [
         f"{ratio:.1f} times {cost_named(name).less} than the best yardstick at equal error{doubt}."
         if ratio >= _WORTH_SAYING

@@ -10,7 +10,7 @@ from nsganet.genome.yardsticks import yardstick
 from .costing import Costing
 
 _SIZES = 4  # of each family
-_NARROWEST_GOOD = 8  # below this width, fewer pixels do better than fewer channels
+_PIXELS_PER_CHANNEL, _WIDE_ENOUGH = 5, (6, 16)  # narrower than this, fewer pixels do better than fewer channels
 
 
 def family_genomes(families: Sequence[str], costing: Costing) -> dict[Genome, str]:
@@ -37,7 +37,9 @@ def _members(family: str, space: NetworkSpace, costing: Costing) -> list[Genome]
     return [genome for genome in genomes if not costing.breach(costing.costed(genome).costs)]
 
 
-def _preference(genome: Genome, costing: Costing) -> tuple[int, float, int]:
+def _preference(genome: Genome, costing: Costing) -> tuple[float, int, int]:
+    """As many pixels as leave it wide enough for them, and then the widest."""
     plan = costing.catalogue.plan(genome)
-    pixels = max(plan.scaffold.image_size)
-    return min(plan.scaffold.channels, _NARROWEST_GOOD), plan.flops * pixels**0.5, pixels
+    side = max(plan.scaffold.image_size)
+    wide_enough = np.clip(side // _PIXELS_PER_CHANNEL, *_WIDE_ENOUGH)
+    return min(plan.scaffold.channels / wide_enough, 1), side, plan.flops

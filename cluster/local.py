@@ -29,6 +29,8 @@ SYSTEM_CONFIG = {
     # The raylet often calls its own store a moment too early, and would then sleep for a second.
     "raylet_client_connect_timeout_milliseconds": 20,
     "raylet_client_num_connect_attempts": 500,
+    # Ray's default of 15 leaves a training a thirtieth of a core beside any other busy process.
+    "worker_niceness": 0,
     # The pipe that tells the patched agents when the raylet has gone.
     "enable_pipe_based_agent_to_parent_health_check": True,
 }

@@ -43,7 +43,10 @@ class Nodes:
 @contextlib.contextmanager
 def running_cluster(head_cpus=0):
     """It has ports and a token of its own, so several can run at once."""
-    with environment(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0"), own_token():
+    with (
+        environment(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0", RAY_worker_niceness="0"),
+        own_token(),
+    ):
         from ray.cluster_utils import Cluster
 
         head = _NODE | {"num_cpus": head_cpus, "include_dashboard": False, "_system_config": SYSTEM_CONFIG | _CHECKS}

@@ -64,6 +64,7 @@ def test_killed_moved_and_extended_it_equals_the_unbroken_run(unbroken, images, 
         driver.resume()
         wait_until(lambda: results_in(folder) >= 13)
         children = driver.children(recursive=True)
+        assert {child.nice() for child in children if child.name().startswith("ray::Actor")} == {os.nice(0)}
         driver.kill()
     wait_until(lambda: not any(map(is_running, children)), 30)
     saved = (folder / "journal.jsonl").read_bytes()

@@ -1,8 +1,10 @@
 import pytest
 
+from nsganet.driver import Optimizer
+from nsganet.driver.commands.final_settings import final_settings
 from nsganet.driver.settings.model import Settings
 from nsganet.driver.settings.presets import Chosen, resolve_settings
-from nsganet.genome import InputError
+from nsganet.genome import InputError, read_architecture
 from nsganet.workers.recipe import Recipe
 
 
@@ -127,3 +129,12 @@ def test_what_the_user_sets_wins_over_the_spaces_defaults(preset):
 
 def test_the_cell_spaces_defaults_are_those_of_stored_runs():
     assert resolved(data="photos", space="cell") == Settings(data="photos", channels=16, layers=8)
+
+
+@pytest.mark.parametrize(
+    ("searched", "flips"), [({"data": "photos"}, True), ({"data": "photos", "flip": False}, False), ({}, False)]
+)
+def test_the_papers_final_training_flips_unless_the_run_or_its_digits_forbid_it(searched, flips):
+    run = Optimizer(**{"data": "digits"} | searched).history
+    settings = final_settings(Chosen("paper", {}), run, [read_architecture("darts")], stored=None)
+    assert settings.recipe(mirrorable=None).flip == flips

@@ -70,7 +70,8 @@ def evaluate(
 
 def _settings_of_run(run: History, given: Chosen) -> Settings:
     has_own_length = {"budget": None} if "epochs" in given.values else {}
-    return run.settings.changed(**{"address": None} | has_own_length | given.values)
+    as_it_flipped = {"flip": run.header.recipe.flip} if run.header.recipe else {}
+    return run.settings.changed(**{"address": None} | as_it_flipped | has_own_length | given.values)
 
 
 def _settings_for(genotypes: list[Genotype], given: Chosen) -> Settings:

@@ -6,37 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from nsganet.driver.record.history import History
-from nsganet.driver.settings.data import DataSettings
 from nsganet.driver.settings.model import FinalSettings, PoolSettings, Settings
-from nsganet.driver.settings.presets import FINAL_PRESETS, SPACE_DEFAULTS, Chosen, with_network_rate, without_unset
+from nsganet.driver.settings.presets import FINAL_PRESETS, Chosen
 from nsganet.driver.settings.quantities import show_count
 from nsganet.driver.settings.search import Limits
 from nsganet.driver.storage.claims import claimed
-from nsganet.driver.storage.model_folder import ModelFolder, implied_settings, stored_card
+from nsganet.driver.storage.model_folder import ModelFolder, stored_card
 from nsganet.driver.storage.places import locate
 from nsganet.driver.views.display import Display
 from nsganet.genome import Architecture, Genotype, RunError, plan_network
-from nsganet.genome.resizing import largest_image, resized
+from nsganet.genome.resizing import resized
 from nsganet.genome.sizes import NetworkSizes
 from nsganet.workers.jobs import TrainingJob
 from nsganet.workers.model.card import ModelCard
 
-from .data_loading import anchored, data_setting, read_data
+from .data_loading import data_setting, read_data
+from .final_settings import final_settings
 from .picking import Pick, pick
 from .preparation import check_memory, open_pool, training_job
 from .signals import deferring_signals
 from .training_work import TrainingWork
 from .work_loop import run_work
-
-_EPOCHS = 100
-_EPOCHS_PER_SEARCH_EPOCH = 10
-_CHOICES_ABOUT_THE_DATA = {*DataSettings.model_fields, "crop", "flip", "balanced"} - {
-    "train_size",
-    "val_size",
-    "largest_side",
-}
-_FROM_THE_RUN = _CHOICES_ABOUT_THE_DATA | {"channels", "layers", "batch_size"}
 
 
 class TrainedModel(NamedTuple):
@@ -65,26 +55,19 @@ def train(
     sources: Any = [architectures] if is_one else architectures
     limits = Settings.checked({name: settings.pop(name, None) for name in Limits.model_fields}).limits
     given = Chosen.read(preset, config, settings | {"data": data_setting(data)})
-    values = given.over(FINAL_PRESETS)
-    asked = FinalSettings.checked(values)
+    asked = FinalSettings.checked(given.over(FINAL_PRESETS))
     picks = pick(sources, ids, limits)
     genotypes = [resized(each.genotype, asked.channels, asked.layers, asked.image_size) for each in picks]
     display, path = Display(progress), locate(out)
     paths = [path] if len(picks) == 1 else [path / each.name for each in picks]
-    defaults = _defaults(picks[0].run, genotypes, given.preset)
     stored = next(filter(None, map(stored_card, paths)), None)
-    implied = implied_settings(stored, (defaults | values)["data"])
-    is_lean = isinstance(genotypes[0].sizes, NetworkSizes)
-    if is_lean and "increment" not in given.values:
-        values.pop("increment", None)  # the preset's, which only the cell space has a use for
-    values = defaults | implied | values
-    chosen = anchored(FinalSettings.checked(with_network_rate(values) if is_lean else values))
+    chosen = final_settings(given, picks[0].run, genotypes, stored)
     if (run := picks[0].run) and run.header.data and chosen.data == run.settings.data:
         read_data(run.settings, data, Display(False), earlier=run.header.data)
     job = training_job(chosen, data, display, card_fingerprint=stored.data_fingerprint if stored else None)
-    job = replace(job, recipe=replace(job.recipe, refresh_norms=is_lean), largest=tuple(genotypes))
-    if stored and stored.recipe:
-        job = replace(job, recipe=stored.recipe)  # so that it goes on alike, even if the defaults have changed
+    recipe = replace(job.recipe, refresh_norms=isinstance(genotypes[0].sizes, NetworkSizes))
+    # With the stored recipe it goes on alike, even if the defaults have changed.
+    job = replace(job, recipe=stored.recipe if stored and stored.recipe else recipe, largest=tuple(genotypes))
     check_memory(job, chosen, genotypes)
     cards = _cards(picks, genotypes, job, chosen, display)
     with claimed(path), contextlib.closing(display):
@@ -99,16 +82,6 @@ def train(
     if work.failures:
         raise RunError("; ".join(work.failures))
     return [TrainedModel(folder.path, folder.card) for folder in folders]
-
-
-def _defaults(run: History | None, genotypes: list[Genotype], preset: str | None) -> dict[str, Any]:
-    """From a run, the very network that its front shows, on all of its data and for longer."""
-    defaults = {"epochs": _EPOCHS, "data": "cifar10" if preset == "paper" else None} | SPACE_DEFAULTS["cell"]
-    if run is not None:
-        defaults |= run.settings.model_dump(include=_FROM_THE_RUN, exclude_none=True)
-        defaults |= {"epochs": _EPOCHS_PER_SEARCH_EPOCH * run.settings.epochs}
-        defaults |= {"image_size": run.header.scaffold.image_size}
-    return defaults | without_unset({"image_size": largest_image(genotypes)})
 
 
 def _cards(

@@ -18,10 +18,8 @@ def upgraded(line: dict[str, Any]) -> dict[str, Any]:
 
 
 def _name_the_schedule(header: dict[str, Any]) -> None:
-    """SGD implied the cosine schedule, and flips unless the data was known to forbid them."""
+    """SGD implied the cosine schedule. The flips that it implied are in the recipe already."""
     if header["settings"]["optimizer"] == "sgd":
         header["settings"]["schedule"] = "cosine"
         if recipe := header.get("recipe"):
             recipe["schedule"] = "cosine"
-            if recipe["flip"]:
-                header["settings"]["flip"] = True

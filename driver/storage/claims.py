@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from filelock import FileLock, Timeout
 from nsganet.genome import InputError
 
 _LOCK = ".lock"
+
+warnings.filterwarnings("ignore", "flock not supported")  # a lock file then serves as well
 
 
 def is_live(folder: Path) -> bool:

@@ -117,14 +117,19 @@ class _Graph:
         weight = self.weight(f"{step.module}.weight", step.out.shape.channels, channels // groups, *window.kernel)
         weight = weight / self.divisors.get(step.x, np.float32(1))
         x, padding = self._read(step.x, step.relu), [-first for first in window.first_tap]
-        if min(padding) < 0:  # a factorized reduce's second grid: the image moves up and left, and zeros follow
-            x = self.node("Pad", x, self.constant([0, 0, *padding, 0, 0, *window.first_tap], np.int64))
-            padding = [0, 0]
+        strides = window.stride
+        if min(padding) < 0:  # a factorized reduce's second grid, which ends in zeros where a side is odd
+            padded = self.node("Pad", x, self.constant([0] * 6 + list(window.first_tap), np.int64))
+            ends, axes = [side + 1 for side in step.x.size], (2, 3)
+            x = self.node(
+                "Slice", padded, *(self.constant(each, np.int64) for each in (window.first_tap, ends, axes, strides))
+            )
+            padding, strides = [0, 0], (1, 1)
         parameters = [weight]
         if norm := self._folded.get(step.out):
             scale, shift = self._affine(norm)
             parameters = [weight * scale[:, None, None, None], shift]
-        options = {"strides": window.stride, "pads": padding * 2, "dilations": [window.dilation] * 2, "group": groups}
+        options = {"strides": strides, "pads": padding * 2, "dilations": [window.dilation] * 2, "group": groups}
         return self.node("Conv", x, *map(self.constant, parameters), **options)
 
     def _affine(self, step: program.Normalise) -> tuple[Floats, Floats]:

@@ -83,7 +83,7 @@ SPACE_DEFAULTS: dict[str, dict[str, Any]] = {
     },
 }
 STAGED_DEFAULTS = {"stages": 3, "confirm": 2, "retrain": 0}
-_NETWORK_MUON_RATE = 0.02  # the cell space ranks better at Muon's usual rate, and these networks at this
+_NETWORK_MUON_RATE = 0.02  # the cell space ranks better at Muon's usual rate, and the network space trains at this
 SETTINGS_TITLE = "# The settings of an nsganet run. `nsganet search --config` takes this file too.\n"
 
 FINAL_PRESETS: dict[str, dict[str, Any]] = {

@@ -26,12 +26,18 @@ def _against_yardsticks(history: History, front: list[Scored]) -> list[str]:
         return []
     doubt = " (within noise)" if history.is_within_noise(front) else ""
     doubt = doubt if history.confirmed() or not history.settings.confirm else " (not yet confirmed)"
+    ratios = cost_ratios(history)
     lines = [
         f"{ratio:.1f} times {cost_named(name).less} than the best yardstick at equal error{doubt}."
         if ratio >= _WORTH_SAYING
         else f"The search didn't beat the yardsticks in {cost_named(name).title} at equal error{doubt}."
-        for name, ratio in cost_ratios(history).items()
+        for name, ratio in ratios.items()
     ]
+    if any(ratio >= _WORTH_SAYING for ratio in ratios.values()):
+        return [
+            *lines,
+            "That is after the search's short training. Yardsticks learn slowly, and a long one narrows it.",
+        ]
     if lines:
         return lines
     ours, theirs = (history.objectives(group)[:, 0].min() for group in (front, yardsticks))
